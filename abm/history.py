@@ -1,0 +1,175 @@
+"""The one record that a run leaves and that analysis reads."""
+
+from __future__ import annotations
+
+import json
+import platform
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from abm.errors import InputError
+from abm.storage import PathLike, atomic
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+FORMAT = 1
+TABLES = ("people", "friendships", "steps", "requests")
+#: Everything that a saved run's folder may hold.
+FILES = ("manifest.json", *(f"{table}.parquet" for table in TABLES), "overview.png")
+
+
+@cache
+def _installed_versions() -> dict[str, str]:
+    libraries = ("befriend", "mesa", "numba", "numpy", "pandas")
+    return {"python": platform.python_version()} | {name: version(name) for name in libraries}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    """Who joined, who became friends with whom, and how every request ended.
+
+    A person or a friendship exists at moment ``t`` if it began at or before ``t`` and had not
+    ended at or before ``t``. In a simulation the starting network has time 0 and steps count
+    from 1.
+
+    Attributes
+    ----------
+    people : DataFrame
+        Indexed 0..n-1 in order of joining: ``join_time``, ``leave_time`` (NaN for those who
+        stayed), ``wealth``, and any of ``group``, ``label`` and the scenario's traits.
+    friendships : DataFrame
+        In order of forming: ``requester``, ``recipient``, ``time``, ``end_time`` (NaN for those
+        that lasted). A pair can appear again after their friendship has ended.
+    steps : DataFrame
+        A row per step: ``time``, ``arrivals``, ``departures``, ``requests`` and a count per
+        outcome. A request counts in the step that sent it, so each row's outcomes add up.
+    requests : DataFrame or None
+        If they were recorded: ``time``, ``requester``, ``recipient`` (-1 for nobody), ``outcome``.
+    scenario : dict
+        The settings that made the run, as a scenario file has them.
+    seed : int or None
+    versions : dict
+        The versions of the libraries that made it.
+    """
+
+    people: pd.DataFrame
+    friendships: pd.DataFrame
+    steps: pd.DataFrame = field(default_factory=pd.DataFrame)
+    requests: pd.DataFrame | None = None
+    scenario: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    versions: dict[str, str] = field(default_factory=lambda: dict(_installed_versions()))
+
+    def __repr__(self) -> str:
+        return (
+            f"<History: {len(self.people):,} people, {len(self.friendships):,} friendships, "
+            f"{len(self.steps):,} steps>"
+        )
+
+    @property
+    def end(self) -> float:
+        """The last moment on record."""
+        if len(self.steps):
+            return float(self.steps["time"].iloc[-1])
+        times = [self.people[name].max() for name in ("join_time", "leave_time")]
+        times += [self.friendships[name].max() for name in ("time", "end_time")]
+        return float(max((time for time in times if pd.notna(time)), default=0))
+
+    @property
+    def outcomes(self) -> pd.Series:
+        """How many requests ended in each outcome, over the whole run."""
+        others = ["time", "arrivals", "departures", "requests"]
+        counts = self.steps.drop(columns=others, errors="ignore").sum()
+        return counts.astype("int64").rename("requests")
+
+    def people_at(self, at: float | None = None) -> pd.DataFrame:
+        """Return the rows of those present at a moment, by default the end."""
+        return _existing(self.people, "join_time", "leave_time", at)
+
+    def friendships_at(self, at: float | None = None) -> pd.DataFrame:
+        """Return the rows of the friendships alive at a moment, by default the end."""
+        return _existing(self.friendships, "time", "end_time", at)
+
+    def to_networkx(self, at: float | None = None) -> nx.Graph:
+        """Return the network at a moment, by default the end, friendless people included."""
+        import networkx as nx
+
+        people = self.people_at(at).drop(columns="leave_time")
+        friendships = self.friendships_at(at)
+        graph = nx.Graph()
+        graph.add_nodes_from(people.to_dict("index").items())
+        rows = zip(
+            *(friendships[name].tolist() for name in ("requester", "recipient", "time")),
+            strict=True,
+        )
+        graph.add_edges_from((a, b, {"requester": a, "time": time}) for a, b, time in rows)
+        return graph
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write a Parquet file per table and a manifest. The folder appears whole or not at all."""
+        with atomic(folder, overwrite=overwrite, owned=FILES) as draft:
+            self.write_into(draft)
+
+    def write_into(self, draft: Path) -> None:
+        """Write the files into a folder that `abm.storage.atomic` will publish."""
+        rows = {}
+        for name in TABLES:
+            if (table := getattr(self, name)) is not None:
+                table.to_parquet(draft / f"{name}.parquet", index=False, write_page_checksum=True)
+                rows[name] = len(table)
+        manifest = {
+            "format": FORMAT,
+            "rows": rows,
+            "scenario": self.scenario,
+            "seed": self.seed,
+            "versions": self.versions,
+        }
+        (draft / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: PathLike) -> History:
+        """Read a folder that `save` or `befriend run` wrote. Loading never runs code."""
+        folder = Path(folder)
+        if not (folder / "manifest.json").is_file():
+            problem = "has no manifest.json" if folder.is_dir() else "is not a folder"
+            raise InputError(
+                f"{folder} {problem}, so it is not a saved run. "
+                "Give a folder that `befriend run` or History.save wrote."
+            )
+        try:
+            manifest = json.loads((folder / "manifest.json").read_bytes())
+            if manifest["format"] > FORMAT:
+                raise InputError(
+                    f"{folder} has format {manifest['format']}, and this befriend reads up to "
+                    f"{FORMAT}. Upgrade befriend to open it."
+                )
+            rows = manifest["rows"]
+            tables = {
+                name: _read_table(folder, name, rows[name]) for name in TABLES if name in rows
+            }
+            return cls(**tables, **{key: manifest[key] for key in ("scenario", "seed", "versions")})
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{folder} is damaged ({type(error).__name__}: {error}). "
+                "Restore it from a copy, or run its scenario again."
+            ) from error
+
+
+def _existing(table: pd.DataFrame, start: str, end: str, at: float | None) -> pd.DataFrame:
+    exists = table[end].isna() if at is None else (table[start] <= at) & ~(table[end] <= at)
+    return table.copy(deep=False) if exists.all() else table[exists]
+
+
+def _read_table(folder: Path, name: str, rows: int) -> pd.DataFrame:
+    table = pd.read_parquet(folder / f"{name}.parquet", page_checksum_verification=True)
+    if len(table) != rows:
+        raise ValueError(f"{name}.parquet has {len(table):,} rows, not {rows:,}")
+    return table
