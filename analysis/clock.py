@@ -1,0 +1,58 @@
+"""A History's time: what it is counted in, and which moments to look at."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from abm.errors import InputError
+from abm.history import History
+from analysis.columns import Floats
+from analysis.style import number
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How to speak of a History's times: one of them lasts `length` of `unit`."""
+
+    unit: str
+    length: float = 1.0
+    stepwise: bool = True
+
+    @classmethod
+    def of(cls, history: History) -> Clock:
+        """Real networks count days; simulations count steps, or what their scenario says one is."""
+        if "time" not in history.steps:
+            return cls("day", stepwise=False)
+        step = str(history.scenario.get("step") or "")
+        if named := re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)?\s*([^\W\d_]+?)s?\s*", step):
+            return cls(named[2], float(named[1] or 1) or 1)
+        return cls("step")
+
+    @property
+    def label(self) -> str:
+        """The label of a time axis."""
+        return f"Time ({self.unit}s)"
+
+    def say(self, duration: float) -> str:
+        """Write a duration with its unit, such as "14 days"."""
+        amount = duration * self.length
+        return f"{number(amount)} {self.unit}{'' if amount == 1 else 's'}"
+
+
+def span(history: History) -> tuple[float, float]:
+    """Return the first and last moments on record. A simulation starts at 0."""
+    if Clock.of(history).stepwise:
+        return 0.0, history.end
+    first = history.people["join_time"].min()
+    return (float(first), history.end) if np.isfinite(first) else (0.0, 0.0)
+
+
+def even_moments(history: History, count: int) -> Floats:
+    """Return up to `count` evenly spaced moments after the start, the last being the end."""
+    if count < 1:
+        raise InputError(f"moments={count} leaves nothing to measure. Ask for at least 1.")
+    moments = np.linspace(*span(history), count + 1)[1:]
+    return np.unique(np.ceil(moments.round(9)) if Clock.of(history).stepwise else moments)

@@ -1,0 +1,1 @@
+"""Plots. Each takes ``ax=``, returns the axes, and draws something for any History."""

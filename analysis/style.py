@@ -1,0 +1,121 @@
+"""One look for every picture: colours, axes and the way numbers are written."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+# Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+VERMILION = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+YELLOW = "#F0E442"
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW)
+
+INK = "#22272E"
+GREY = "#7A828C"
+FAINT = "#E6E8EB"
+
+#: Inches: a little over one column of a two-column paper.
+FIGURE_SIZE = (4.8, 3.3)
+
+
+def outcome_colour(outcome: str) -> str:
+    """Return the colour of a request's outcome. Caps are told apart by their side."""
+    if outcome.endswith("_asker"):
+        return VERMILION
+    if outcome.endswith("_recipient"):
+        return PURPLE
+    return {"accepted": GREEN, "declined": ORANGE, "pending": SKY}.get(outcome, GREY)
+
+
+def outcome_label(outcome: str) -> str:
+    """Return an outcome in plain words: ``friends_asker`` is "asker at friends cap"."""
+    cap, _, side = outcome.rpartition("_")
+    if side in ("asker", "recipient"):
+        return f"{side} at {cap.replace('_', ' ')} cap"
+    return "drew themselves" if outcome == "self" else outcome.replace("_", " ")
+
+
+def number(value: float) -> str:
+    """Write a number for a reader: whole ones in full, others to three significant digits."""
+    if math.isnan(value):
+        return "–"
+    if abs(value) >= 100 or value == round(value):
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """Write a share as a percentage, never rounding some to none or nearly all to all."""
+    if math.isnan(share):
+        return "–"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def literal(text: object) -> str:
+    """Keep Matplotlib from reading a user's dollar signs as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def prepare(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
+    """Return `ax`, or the axes of a new pyplot figure, labelled and in our look."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=FIGURE_SIZE, layout="constrained").add_subplot()
+    ax.set_prop_cycle(color=PALETTE)
+    ax.set_xlabel(literal(xlabel), color=INK)
+    ax.set_ylabel(literal(ylabel), color=INK)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=9)
+    ax.grid(color=FAINT, linewidth=0.7)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def legend(ax: Axes) -> None:
+    """Add a small, frameless legend where it hides least."""
+    ax.legend(frameon=False, fontsize=8.5, labelcolor=INK)
+
+
+def say_empty(ax: Axes, reason: str) -> Axes:
+    """Put the reason why there is nothing to draw where the data would be."""
+    ax.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def count_ticks(axis: Axis) -> None:
+    """Label an axis 1, 10, 2.5k, 1M, with no exponent to decode."""
+    from matplotlib.ticker import MaxNLocator, NullFormatter
+
+    axis.set_major_formatter(lambda value, _: _short(value))
+    if axis.get_scale() == "log":
+        axis.set_minor_formatter(NullFormatter())
+    else:
+        axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
+
+
+def percent_ticks(axis: Axis) -> None:
+    """Label an axis of shares as percentages."""
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+
+
+def _short(value: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:g}{suffix}"
+    return f"{value:g}"
