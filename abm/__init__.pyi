@@ -1,2 +1,14 @@
+from . import policies as policies
+from .engine.luck import Luck as Luck
+from .engine.network import Network as Network
+from .engine.state import NOBODY as NOBODY
 from .errors import InputError as InputError
+from .errors import RunError as RunError
 from .history import History as History
+from .limits import friend_limits as friend_limits
+from .model import FriendshipModel as FriendshipModel
+from .person import Person as Person
+from .presets import barabasi_albert as barabasi_albert
+from .presets import bidirectional_pa as bidirectional_pa
+from .presets import tpa as tpa
+from .settings import Settings as Settings

@@ -1,0 +1,134 @@
+"""The `Person` objects of a model, made only when wanted, and the driver that lets them act."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import mesa
+import numpy as np
+
+from abm.engine.ledger import NO_CANDIDATE
+from abm.engine.runner import Engine, Runner
+from abm.engine.simulation import Simulation
+from abm.engine.state import NOBODY
+from abm.errors import InputError
+from abm.person import Person
+
+if TYPE_CHECKING:
+    from abm.model import FriendshipModel
+    from abm.settings import Settings
+
+
+class Crowd:
+    """Keeps a `Person` for each row of the network, and Mesa's register in step with it."""
+
+    def __init__(self, model: FriendshipModel, settings: Settings, seed: int, engine: Engine):
+        self.model = model
+        self.people: list[Person] = []
+        self.traits = frozenset(settings.traits)
+        self.last_outcome = NO_CANDIDATE
+        self._person_class = settings.person or Person
+        self._leavers_seen = 0
+        self._is_enrolling = False
+        self.runner = Runner(settings, seed, engine, self._with_agents)
+
+    def up_to_date(self) -> list[Person]:
+        """Return everyone who ever joined, by row."""
+        network = self.runner.simulation.network
+        if len(self.people) < network.joined and not self._is_enrolling:
+            self._is_enrolling = True
+            try:
+                for _ in range(len(self.people), network.joined):
+                    self._person_class(self.model)
+            finally:
+                self._is_enrolling = False
+                # Mesa 3.3 numbers agents in a class-level dict, which would keep the model alive.
+                getattr(mesa.Agent, "_ids", {}).pop(self.model, None)
+        return self.people
+
+    def register(self) -> None:
+        """Bring Mesa's set of agents up to date with who is present."""
+        network, people = self.runner.simulation.network, self.up_to_date()
+        if self._leavers_seen < network.joined - network.population and not self._is_enrolling:
+            self._leavers_seen = network.joined - network.population
+            for row in np.flatnonzero(np.asarray(network.leave_time)[: len(people)]):
+                mesa.Agent.remove(people[row])
+
+    def enrol(self, person: Person) -> int:
+        if not self._is_enrolling:
+            raise InputError(
+                "People join through the model's `arrivals`, which makes each Person. "
+                "To use a subclass, give it to the model as person=."
+            )
+        self.people.append(person)
+        return len(self.people) - 1
+
+    def acting(self, person: Person) -> Simulation:
+        """Return the simulation, if this person can act in it now."""
+        simulation = self.runner.ready()
+        if simulation.network.now == 0:
+            raise InputError(
+                "Nothing can happen before the first step. Call model.step() first, or put it "
+                "in the `initial` network."
+            )
+        self.row_of(person)
+        return simulation
+
+    def row_of(self, person: Person | None) -> int:
+        if person is None:
+            return NOBODY
+        if not isinstance(person, Person) or person.model is not self.model:
+            raise InputError(f"Expected a Person of this model, or None, but got {person!r}.")
+        if not self.runner.simulation.network.is_present(person.unique_id):
+            raise InputError(f"Person {person.unique_id} has left. Choose from model.agents.")
+        return person.unique_id
+
+    def _with_agents(self, simulation: Simulation) -> Simulation:
+        return AgentsDrive(simulation, self)
+
+
+class AgentsDrive(Simulation):
+    """The same protocol, with each part routed through a method that a subclass can override."""
+
+    def __init__(self, simulation: Simulation, crowd: Crowd) -> None:
+        vars(self).update(vars(simulation))
+        self.crowd = crowd
+
+    def hand_over(self, asker: int) -> None:
+        self.crowd.up_to_date()[asker].step()
+
+    def choose(self, asker: int) -> int:
+        if not self.network.is_present(asker):  # they left in mid-turn
+            return NOBODY
+        return self.crowd.row_of(self.crowd.people[asker].choose())
+
+    def request(self, asker: int, recipient: int) -> int:
+        crowd = self.crowd
+        crowd.last_outcome = NO_CANDIDATE  # stands if a subclass decides not to ask
+        if self.network.is_present(asker):
+            crowd.people[asker].request(None if recipient == NOBODY else crowd.people[recipient])
+        return crowd.last_outcome
+
+    def consider(self, asker: int, recipient: int) -> bool:
+        person = self.crowd.up_to_date()[recipient]
+        requests = self.ledger.requests
+        consents = person.consider(self.crowd.people[asker])
+        if consents is None:
+            raise InputError(f"{type(person).__name__}.consider must return True or False.")
+        if self.ledger.requests != requests:
+            raise InputError(
+                f"{type(person).__name__}.consider made a request while one was being answered. "
+                "Make it in `step` instead."
+            )
+        both_stay = self.network.is_present(asker) and self.network.is_present(recipient)
+        return bool(consents) and both_stay
+
+    def admit(self, arrivals: int) -> None:
+        super().admit(arrivals)
+        self.crowd.up_to_date()
+
+    def see_off(self, person: int) -> None:
+        self.crowd.people[person].remove()
+
+    def look_ahead(self) -> None:
+        """Do nothing: Python is too slow for memory to keep it waiting."""

@@ -1,0 +1,135 @@
+"""The sampler behind temporal preferential attachment: a cohort by age, then a member by degree."""
+
+import numpy as np
+
+from abm.engine.indexes import Lists
+from abm.engine.luck import Luck
+from abm.engine.network import Network
+from abm.engine.samplers import QUICK_TRIES, Sampler
+from abm.engine.state import NOBODY, out_of_line
+from abm.engine.weights import RunningSums, Tally
+
+
+class ByCohort(Sampler):
+    """A cohort is everyone who joined in one step, and is known by that step.
+
+    With `strict`, only candidates can be drawn; otherwise anyone present can.
+    """
+
+    def __init__(self, network: Network, weight_by_age: np.ndarray) -> None:
+        super().__init__(network)
+        self.weight_by_age = np.trim_zeros(weight_by_age, "b").data
+        self.ages = RunningSums(len(self.weight_by_age))
+        # The friendship ends that each cohort holds: drawing one draws a member by degree.
+        self.cohort_ends = Lists(len(network.joined_by), len(network.ends))
+        self.listed_ends = 0
+        self.cohorts = Tally(len(network.joined_by))
+        self.members = Tally(len(network.degree))
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        return self._draw(network, asker, luck, False)
+
+    def draw_candidate(self, network: Network, asker: int, luck: Luck) -> int:
+        return self._draw(network, asker, luck, True)
+
+    @out_of_line
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        self._gather_cohorts(network, asker, False)
+        total = self.cohorts.total()
+        for cohort in self.cohorts.listed[: self.cohorts.size]:
+            self._gather_members(network, cohort, asker, False)
+            scale = share * self.cohorts.chance[cohort] / total / self.members.total()
+            for person in self.members.listed[: self.members.size]:
+                tally.add(person, scale * self.members.chance[person])
+            self.members.clear()
+        self.cohorts.clear()
+
+    def _draw(self, network: Network, asker: int, luck: Luck, strict: bool) -> int:
+        if network.joined == 0:
+            return NOBODY
+        ages = min(network.age(0) + 1, len(self.weight_by_age))
+        if self.ages.size < ages:
+            self._extend_ages(ages)
+        for end in range(self.listed_ends, 2 * network.rows):
+            self.cohort_ends.add(network.join_time[network.ends[end]], end)
+        self.listed_ends = 2 * network.rows
+
+        # The cohort is redrawn only when it has no candidate, never after a clash within it.
+        for attempt in range(QUICK_TRIES + 1):
+            if attempt < QUICK_TRIES:
+                age = self.ages.find(luck.random())
+                cohort = NOBODY if age == NOBODY else network.now - age
+            else:
+                self._gather_cohorts(network, asker, strict)
+                cohort = self.cohorts.take(luck.random())
+            if cohort != NOBODY:
+                person = self._draw_member(network, cohort, asker, luck, strict)
+                if person != NOBODY:
+                    return person
+        return NOBODY
+
+    def _draw_member(
+        self, network: Network, cohort: int, asker: int, luck: Luck, strict: bool
+    ) -> int:
+        ends = self.cohort_ends.of(cohort)
+        for _ in range(QUICK_TRIES if len(ends) > 0 else 0):
+            end = ends[luck.below(len(ends))]
+            is_alive = network.ended_rows == 0 or network.ended_at[end >> 1] == 0
+            if is_alive and self._fits(network, asker, network.ends[end], strict):
+                return network.ends[end]
+        return self._search_members(network, cohort, asker, luck, strict)
+
+    @out_of_line
+    def _search_members(
+        self, network: Network, cohort: int, asker: int, luck: Luck, strict: bool
+    ) -> int:
+        first, stop = self._bounds(network, cohort)
+        ends = self.cohort_ends.of(cohort)
+        if len(ends) < stop - first:
+            # Few have friends. If none of those fits, a uniform draw spares reading everyone.
+            network.effort += len(ends)
+            has_weight = False
+            for end in ends:
+                if network.degree[network.ends[end]] > 0:
+                    has_weight |= self._fits(network, asker, network.ends[end], strict)
+            for _ in range(0 if has_weight else QUICK_TRIES):
+                person = first + luck.below(stop - first)
+                if self._fits(network, asker, person, strict):
+                    return person
+        self._gather_members(network, cohort, asker, strict)
+        return self.members.take(luck.random())
+
+    def _fits(self, network: Network, asker: int, person: int, strict: bool) -> bool:
+        return network.is_candidate(asker, person) if strict else network.is_present(person)
+
+    def _bounds(self, network: Network, cohort: int) -> tuple[int, int]:
+        return network.joined_by[cohort - 1] if cohort > 0 else 0, network.joined_by[cohort]
+
+    @out_of_line
+    def _extend_ages(self, ages: int) -> None:
+        for weight in self.weight_by_age[self.ages.size : ages]:
+            self.ages.append(weight)
+        self.ages.extend_guide()
+
+    @out_of_line
+    def _gather_members(self, network: Network, cohort: int, asker: int, strict: bool) -> None:
+        """Weigh those who fit by degree, or equally if none of them has a friend."""
+        first, stop = self._bounds(network, cohort)
+        network.effort += stop - first
+        for floor in range(2):
+            if self.members.size == 0:
+                for person in range(first, stop):
+                    if self._fits(network, asker, person, strict):
+                        self.members.add(person, float(max(network.degree[person], floor)))
+
+    @out_of_line
+    def _gather_cohorts(self, network: Network, asker: int, strict: bool) -> None:
+        """Weigh by age the cohorts in which someone fits."""
+        person = network.joined - 1
+        while person >= 0 and network.age(person) < len(self.weight_by_age):
+            network.effort += 1
+            if self._fits(network, asker, person, strict):
+                cohort = network.join_time[person]
+                self.cohorts.add(cohort, self.weight_by_age[network.age(person)])
+                person = self._bounds(network, cohort)[0]
+            person -= 1

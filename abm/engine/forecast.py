@@ -1,0 +1,91 @@
+"""How large will a run grow? This sizes its columns, and refuses a run that cannot fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import psutil
+
+from abm.engine.population import draw_people, people_with_values
+from abm.engine.rule_code import read_code
+from abm.errors import InputError
+from abm.policy import MOST
+
+if TYPE_CHECKING:
+    from abm.settings import Settings
+
+# Peak bytes, through to a saved History.
+_PER_PERSON, _PER_AGENT, _PER_STEP, _PER_TURN_IN_LINE = 80, 700, 64, 8
+_PER_FRIENDSHIP, _PER_LISTED_FRIENDSHIP, _PER_LOGGED_REQUEST = 32, 72, 32
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What some steps add, at most and roughly. Columns grow if it falls short."""
+
+    people: int
+    population: int
+    requests: int
+    friendships: int
+    longest_line: int
+
+    @classmethod
+    def of(cls, settings: Settings, seed: int, planned: np.ndarray, present: int) -> Forecast:
+        """Forecast the steps that bring the `planned` arrivals to those already `present`."""
+        if len(planned) == 0:
+            return cls(0, present, 0, 0, 0)
+        arrivals, population = planned, present + np.cumsum(planned, dtype=np.int64)
+        leaving = settings.departures.forecast()
+        if leaving > 0:
+            population = np.minimum(population, max(present, planned.max() / leaving))
+        if settings.arrivals.ceiling is not None:
+            population = np.minimum(population, max(present, settings.arrivals.ceiling))
+            vacancies = np.diff(population, prepend=present) + leaving * population
+            arrivals = np.minimum(planned, vacancies)
+        people = int(arrivals.sum(dtype=float))
+        everyone = present + people
+
+        activity = sum(group.share * group.activity for group in settings.groups.values())
+        activity = activity if settings.groups else 1
+        turns = settings.schedule.forecast(arrivals, population)
+        requests = float(turns.sum(dtype=float)) * activity * settings.schedule.friends_wanted
+        sample = max(1, min(everyone, 1000, people_with_values(settings, 1)))
+        wealth = draw_people(settings, seed, sample)["wealth"]
+        bounds = [requests * (1 if settings.schedule.persists else settings.accept.forecast(wealth))]
+        if everyone and not settings.departures.happen:
+            per_person = [cap.forecast(wealth, len(planned)) for cap in settings.caps.values()]
+            bounds += [everyone * most for most in (*per_person, everyone / 2)]
+        longest_line = int(turns.max() * activity)
+        return cls(people, int(population[-1]), int(requests), int(min(bounds)), longest_line)
+
+
+def check_fits(
+    settings: Settings, forecasts: list[Forecast], people: int, steps: int, *, with_agents: bool
+) -> None:
+    """Refuse a run that would outgrow befriend's limits or the memory that is free now."""
+    people += sum(forecast.people for forecast in forecasts)
+    friendships = sum(forecast.friendships for forecast in forecasts)
+    requests = sum(forecast.requests for forecast in forecasts)
+    size = f"about {people:,} people and up to {friendships:,} friendships"
+    remedy = "Take fewer people, steps or requests, or add a cap on friends."
+    if max(people, friendships) > MOST:
+        raise InputError(f"This run would have {size}, and the limit is {MOST:,} of each. {remedy}")
+
+    lists_friends = settings.departures.happen or any(
+        read_code(type(policy)).names & {"mutual_friends", "TwoSteps"}
+        for policy in settings.acting_policies()
+    )
+    needed = (
+        people * (_PER_PERSON + _PER_AGENT * with_agents)
+        + friendships * (_PER_LISTED_FRIENDSHIP if lists_friends else _PER_FRIENDSHIP)
+        + requests * _PER_LOGGED_REQUEST * settings.record_requests
+        + max(forecast.longest_line for forecast in forecasts) * _PER_TURN_IN_LINE
+        + steps * _PER_STEP
+    )
+    if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"This run would have {size}. That needs about {needed / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free. {remedy}"
+        )

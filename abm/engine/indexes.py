@@ -1,0 +1,99 @@
+"""A set of pairs and a family of lists, both flat so that compiled code can use them."""
+
+import numpy as np
+
+from abm.engine.state import Ints, State, ints, out_of_line, prefetch, scratch
+
+
+class PairSet(State):
+    """Ordered pairs of people, in a hash table with linear probing."""
+
+    def __init__(self, most: int = 0) -> None:
+        self.slots = ints(2 * most + 2, np.int64)
+
+    def _key(self, first: int, second: int) -> int:
+        return (first << 32 | second) + 1  # zero marks an empty slot
+
+    def _home(self, key: int) -> int:
+        # Bits 32 to 63 of a product are the same whether or not integers wrap.
+        return ((key * 0x2545F4914F6CDD1D >> 32) & 0xFFFFFFFF) * len(self.slots) >> 32
+
+    def _after(self, slot: int) -> int:
+        return slot + 1 if slot + 1 < len(self.slots) else 0
+
+    def _find(self, key: int) -> int:
+        slot = self._home(key)
+        while self.slots[slot] != 0 and self.slots[slot] != key:
+            slot = self._after(slot)
+        return slot
+
+    def foresee(self, first: int, second: int) -> None:
+        prefetch(self.slots, self._home(self._key(first, second)))
+
+    def has(self, first: int, second: int) -> bool:
+        return self.slots[self._find(self._key(first, second))] != 0
+
+    def add(self, first: int, second: int) -> None:
+        key = self._key(first, second)
+        self.slots[self._find(key)] = key
+
+    def remove(self, first: int, second: int) -> None:
+        """Remove a pair, and shift back the keys that had probed past it."""
+        size = len(self.slots)
+        hole = self._find(self._key(first, second))
+        slot = self._after(hole)
+        while self.slots[slot] != 0:
+            if (slot - self._home(self.slots[slot])) % size >= (slot - hole) % size:
+                self.slots[hole] = self.slots[slot]
+                hole = slot
+            slot = self._after(slot)
+        self.slots[hole] = 0
+
+
+class Lists(State):
+    """Many lists in one pool. A full list moves to the pool's end with twice the room."""
+
+    def __init__(self, lists: int = 0, most_added: int = 0) -> None:
+        # Start, size and room lie side by side, so that a list costs one cache miss to find.
+        self.headers = ints(3 * lists, np.int64)
+        self.pool = scratch(4 * (lists + most_added))
+        self.used = 0
+
+    def of(self, owner: int) -> Ints:
+        start = self.headers[3 * owner]
+        return self.pool[start : start + self.headers[3 * owner + 1]]
+
+    def add(self, owner: int, value: int) -> None:
+        size = self.headers[3 * owner + 1]
+        if size == self.headers[3 * owner + 2]:
+            self._move(owner, max(4, 2 * size))
+        self.pool[self.headers[3 * owner] + size] = value
+        self.headers[3 * owner + 1] = size + 1
+
+    @out_of_line
+    def _move(self, owner: int, room: int) -> None:
+        start = self.headers[3 * owner]
+        for place in range(self.headers[3 * owner + 1]):
+            self.pool[self.used + place] = self.pool[start + place]
+        self.headers[3 * owner] = self.used
+        self.headers[3 * owner + 2] = room
+        self.used += room
+
+    def remove_at(self, owner: int, place: int) -> None:
+        """Close the gap, so that a list's order never depends on what was removed from it."""
+        tail = self.of(owner)[place:]
+        for later in range(len(tail) - 1):
+            tail[later] = tail[later + 1]
+        self.headers[3 * owner + 1] -= 1
+
+    def place_of(self, owner: int, value: int) -> int:
+        """Find a value in a rising list."""
+        values = self.of(owner)
+        low, high = 0, len(values) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if values[middle] < value:
+                low = middle + 1
+            else:
+                high = middle
+        return low

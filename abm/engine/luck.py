@@ -1,0 +1,98 @@
+"""Random draws with addresses.
+
+A draw depends only on the seed and on what it is for: which step, whose turn, which request of the
+turn. So both drivers agree, a run can fork or resume, the loop can look ahead, and one process
+never shifts another's draws. Counters are scrambled as in SplitMix64 (Steele, Lea and Flood, 2014).
+"""
+
+import math
+import zlib
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from abm.engine.state import State
+
+TURN, LINE_UP, ACTIVITY, DEPARTURE, READING = range(5)
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def stream(seed: int, name: str) -> np.random.Generator:
+    """Return the generator for one named column, such as wealth."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[zlib.crc32(name.encode())]))
+
+
+# These three are compiled for the agents too: Python's integers are slow to wrap at 64 bits.
+@njit(cache=True, forceinline=True)
+def _bits(key: int, counter: int) -> np.uint64:
+    bits = np.uint64(key) + np.uint64(counter) * _GOLDEN
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@njit(cache=True, forceinline=True)
+def _key(seed: int, occasion: int, subject: int) -> np.int64:
+    return np.int64(_bits(np.int64(_bits(seed, occasion)), subject))
+
+
+@njit(cache=True, forceinline=True)
+def _fraction(key: int, counter: int) -> float:
+    return np.int64(_bits(key, counter) >> np.uint64(11)) * 2.0**-53
+
+
+@njit(cache=True, forceinline=True)
+def _roughly_below(key: int, counter: int, bound: int) -> np.int64:
+    """Draw below the bound rounded up to 7 significant bits.
+
+    Most draws then stay the same while the bound grows a little, so looking ahead foresees them.
+    """
+    spare_bits = max(57 - leading_zeros(bound), 0)
+    rounded = (((bound - 1) >> spare_bits) + 1) << spare_bits
+    return np.int64(_fraction(key, counter) * rounded)
+
+
+class Luck(State):
+    """The only source of chance in a rule."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = int(stream(seed, "luck").integers(2**63))
+        self.key = self.seed
+        self.counter = 0
+
+    def random(self) -> float:
+        """Draw uniformly from [0, 1)."""
+        self.counter += 1
+        return _fraction(self.key, self.counter)
+
+    def below(self, bound: int) -> int:
+        """Draw a whole number uniformly from 0 to ``bound - 1``."""
+        if bound < 1:
+            raise ValueError("luck.below needs a bound of at least 1")
+        while True:
+            self.counter += 1
+            drawn = _roughly_below(self.key, self.counter, bound)
+            if drawn < bound:
+                return drawn  # type: ignore[return-value]
+
+    def poisson(self, mean: float) -> int:
+        """Draw from a Poisson law, in time proportional to the mean."""
+        if not 0 <= mean <= 1e6:
+            raise ValueError("a Poisson mean, such as a request rate, must be from 0 to a million")
+        count = 0
+        waited = -math.log(1.0 - self.random())
+        while waited < mean:
+            count += 1
+            waited -= math.log(1.0 - self.random())
+        return count
+
+    def turn_to(self, purpose: int, step: int, person: int, ticket: int) -> None:
+        """Go to the draws for one purpose. The ticket tells a person's turns in a step apart."""
+        self.key = _key(self.seed, step << 3 | purpose, person << 32 | ticket)  # type: ignore[assignment]
+        self.counter = 0
+
+    def next_stage(self) -> None:
+        """Skip to fresh draws, however many the last choice or answer used."""
+        self.counter = (self.counter | 0xFFFFFFFF) + 1

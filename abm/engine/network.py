@@ -1,0 +1,252 @@
+"""People and friendships: the state that rules read."""
+
+from typing import TYPE_CHECKING, Any
+
+from abm.engine.indexes import Lists, PairSet
+from abm.engine.state import NOBODY, Ints, State, floats, ints, out_of_line, prefetch, scratch, widened
+
+#: Up to this many of the record's last rows are quicker to read than a hash table.
+SHORT_SCAN = 32
+
+_PERSON_COLUMNS = (
+    "degree",
+    "wealth",
+    "join_time",
+    "leave_time",
+    "group",
+    "pending_sent",
+    "pending_received",
+    "ruled_out_in",
+)
+
+
+class Network(State):
+    """What a rule can know. People are numbers, from 0 in order of joining.
+
+    Rules only read it. The columns below, and one for each trait, are indexed by person.
+
+    Attributes
+    ----------
+    now : int
+        The current step, from 1.
+    population : int
+        How many people are present.
+    degree, wealth, join_time, group, pending_sent, pending_received : column
+        `group` numbers the scenario's groups in order, from 0.
+    """
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, trait: str) -> Any: ...
+
+    def __init__(self, traits: tuple[str, ...] = ()) -> None:
+        self.now = 0
+        self.joined = 0
+        self.population = 0
+        self.joined_by = ints(1)  # people so far, at the end of each step
+        self.degree, self.join_time, self.group = ints(), ints(), ints()
+        self.wealth = floats()
+        self.leave_time = ints()  # 0 for those who stay, since nobody leaves before step 1
+        self.pending_sent, self.pending_received = ints(), ints()
+        for trait in traits:
+            setattr(self, trait, floats())
+
+        # The record of friendships. Row r joins ends[2r], who asked, and ends[2r + 1].
+        self.rows = 0
+        self.ended_rows = 0
+        self.ends, self.formed_at, self.ended_at = ints(), ints(), ints()
+
+        self.turn = 0
+        self.ruled_out_in = ints(0, "int64")  # the last turn in which each person refused
+        self.last_turn_with_refusals = -1
+        self.rewritten = False  # whether anyone's wealth or trait was ever changed
+        self.effort = 0  # work since Python last had control, in rough units of one request
+        self._reset_indexes()
+
+    # What rules ask
+
+    def everyone(self) -> Ints:
+        """Return those present, in order of joining."""
+        if self.roster_through != self.joined or self.roster_size != self.population:
+            self._update_roster()
+        return self.roster[: self.population]
+
+    def newcomers(self) -> range:
+        """Return those who joined in this step."""
+        return range(self.joined_by[self.now - 1], self.joined)
+
+    def is_present(self, person: int) -> bool:
+        if self.population == self.joined:
+            return 0 <= person < self.joined
+        return 0 <= person < self.joined and self.leave_time[person] == 0
+
+    def age(self, person: int) -> int:
+        """Return the steps since a person joined."""
+        return self.now - self.join_time[person]
+
+    def friends(self, person: int) -> Ints:
+        """Return a person's friends, oldest friendship first."""
+        if not self.keeps_friends:
+            self._list_friends()
+        return self.friend_lists.of(person)
+
+    def are_friends(self, person: int, other: int) -> bool:
+        if not self.keeps_pairs:
+            # A newcomer's friendships are often the last rows. Then no table is ever filled.
+            degree = self.degree[person]
+            row, first = self.rows - 1, self.rows - degree
+            if degree <= SHORT_SCAN and self.ended_rows == 0:
+                while row >= first and self.ends[2 * row] == person:
+                    if self.ends[2 * row + 1] == other:
+                        return True
+                    row -= 1
+                if row < first:
+                    return False
+            self._hash_pairs()
+        return self.pairs.has(min(person, other), max(person, other))
+
+    def mutual_friends(self, person: int, other: int) -> int:
+        """Count the friends that two people share."""
+        if self.degree[other] < self.degree[person]:
+            person, other = other, person
+        self.effort += self.degree[person]
+        count = 0
+        for friend in self.friends(person):
+            count += self.are_friends(other, friend)
+        return count
+
+    def is_candidate(self, asker: int, person: int) -> bool:
+        """Say whether someone who asks until they have friends may still ask this person."""
+        if person == asker or not self.is_present(person):
+            return False
+        if self.last_turn_with_refusals == self.turn and self.ruled_out_in[person] == self.turn:
+            return False
+        return not self.are_friends(asker, person)
+
+    # What the turn protocol does
+
+    def admit(self, count: int) -> None:
+        for person in range(self.joined, self.joined + count):
+            self.join_time[person] = self.now
+        self.joined += count
+        self.population += count
+        self.joined_by[self.now] = self.joined
+
+    def rule_out(self, person: int) -> None:
+        self.ruled_out_in[person] = self.turn
+        self.last_turn_with_refusals = self.turn
+
+    def link(self, asker: int, recipient: int) -> None:
+        row = self.rows
+        self.ends[2 * row] = asker
+        self.ends[2 * row + 1] = recipient
+        self.formed_at[row] = self.now
+        self.degree[asker] += 1
+        self.degree[recipient] += 1
+        self.rows += 1
+        if self.keeps_pairs:
+            self.pairs.add(min(asker, recipient), max(asker, recipient))
+        if self.keeps_friends:
+            self._list(row, True, self.keeps_rows)
+
+    @out_of_line
+    def unlink(self, person: int, place: int) -> None:
+        """End the friendship at a place in a person's list of friends."""
+        if not self.keeps_rows:
+            self._list_rows()
+        row = self.row_lists.of(person)[place]
+        self.ended_at[row] = self.now
+        self.ended_rows += 1
+        pair = self.ends[2 * row : 2 * row + 2]
+        if self.keeps_pairs:
+            self.pairs.remove(min(pair[0], pair[1]), max(pair[0], pair[1]))
+        for end in pair:
+            place = self.row_lists.place_of(end, row)
+            self.row_lists.remove_at(end, place)
+            self.friend_lists.remove_at(end, place)
+            self.degree[end] -= 1
+            self.note_change(end)
+        self.effort += 4
+
+    def remove(self, person: int) -> None:
+        while self.degree[person] > 0:
+            self.unlink(person, self.degree[person] - 1)
+        self.leave_time[person] = self.now
+        self.population -= 1
+        self.note_change(person)
+
+    def note_change(self, person: int) -> None:
+        """Leave word for samplers of any change that the record's new rows do not show."""
+        self.changed[self.changes % len(self.changed)] = person
+        self.changes += 1
+
+    def foresee(self, asker: int, recipient: int) -> None:
+        if recipient != NOBODY:
+            prefetch(self.degree, asker)
+            prefetch(self.degree, recipient)
+            if self.keeps_pairs:
+                self.pairs.foresee(min(asker, recipient), max(asker, recipient))
+
+    # Indexes. Each is filled on first use and depends only on the record, never on the order of
+    # past events, so it can be thrown away at any time.
+
+    @out_of_line
+    def _update_roster(self) -> None:
+        for person in range(self.roster_through, self.joined):
+            self.roster[self.roster_size] = person
+            self.roster_size += 1
+        self.roster_through = self.joined
+        if self.roster_size > self.population:
+            kept = 0
+            for person in self.roster[: self.roster_size]:
+                self.roster[kept] = person
+                kept += self.leave_time[person] == 0
+            self.roster_size = kept
+
+    @out_of_line
+    def _hash_pairs(self) -> None:
+        self.keeps_pairs = True
+        for row in range(self.rows):
+            if self.ended_at[row] == 0:
+                asker, recipient = self.ends[2 * row], self.ends[2 * row + 1]
+                self.pairs.add(min(asker, recipient), max(asker, recipient))
+
+    @out_of_line
+    def _list(self, row: int, friends: bool, rows: bool) -> None:
+        for end in range(2 * row, 2 * row + 2):
+            if friends:
+                self.friend_lists.add(self.ends[end], self.ends[end ^ 1])
+            if rows:
+                self.row_lists.add(self.ends[end], row)
+
+    @out_of_line
+    def _list_friends(self) -> None:
+        self.keeps_friends = True
+        for row in range(self.rows):
+            self._list(row, self.ended_at[row] == 0, False)
+
+    @out_of_line
+    def _list_rows(self) -> None:
+        if not self.keeps_friends:
+            self._list_friends()
+        self.keeps_rows = True
+        for row in range(self.rows):
+            self._list(row, False, self.ended_at[row] == 0)
+
+    def _reset_indexes(self) -> None:
+        people, rows = len(self.degree), len(self.formed_at)
+        self.roster, self.roster_size, self.roster_through = scratch(people), 0, 0
+        self.pairs, self.keeps_pairs = PairSet(min(rows, people * people // 2)), False
+        self.friend_lists, self.keeps_friends = Lists(people, 2 * rows), False
+        self.row_lists, self.keeps_rows = Lists(people, 2 * rows), False
+        self.changed, self.changes = scratch(people + 1), 0  # a ring
+
+    def reserve(self, steps: int, people: int, rows: int, traits: tuple[str, ...]) -> None:
+        """Make room, and forget the indexes. Samplers made before this must be made again."""
+        self.joined_by = widened(self.joined_by, steps + 1, self.now + 1)
+        for name in (*_PERSON_COLUMNS, *traits):
+            setattr(self, name, widened(getattr(self, name), people, self.joined))
+        self.ends = widened(self.ends, 2 * rows, 2 * self.rows)
+        self.formed_at = widened(self.formed_at, rows, self.rows)
+        self.ended_at = widened(self.ended_at, rows, self.rows if self.ended_rows else 0)
+        self._reset_indexes()

@@ -1,0 +1,95 @@
+"""The line of people waiting for their turn in this step."""
+
+from typing import Any
+
+from abm.engine.luck import ACTIVITY, Luck
+from abm.engine.network import Network
+from abm.engine.state import NOBODY, State, floats, ints, sort_by, widened
+
+
+class Queue(State):
+    """A schedule fills this at the start of each step.
+
+    Past its room it only counts, so that Python can make more and have it filled again.
+    """
+
+    def __init__(self, seed: int) -> None:
+        # An entry is a person in the high half and, in the low, a ticket that addresses the luck.
+        self.entries = ints(0, "int64")
+        self.keys = floats()
+        self.size = self.served = 0
+        self.highest, self.repeats, self.latecomers = NOBODY, 0, 0
+        self.activity_by_group = floats()
+        self.luck = Luck(seed)
+        self.sampler: Any = None
+
+    def add(self, network: Network, person: int) -> None:
+        """Give a person a turn, or with groups, as many on average as their activity says."""
+        activity = self._activity(network, person)
+        if activity != int(activity):
+            self.luck.turn_to(ACTIVITY, network.now, person, self._next_ticket(person))
+            activity += self.luck.random()
+        for _ in range(int(activity)):
+            self._append(person)
+
+    def add_poisson(self, network: Network, person: int, mean: float) -> None:
+        """Give a person a Poisson number of turns."""
+        self.luck.turn_to(ACTIVITY, network.now, person, 0)
+        for _ in range(self.luck.poisson(mean * self._activity(network, person))):
+            self._append(person)
+
+    def draw(self, network: Network, count: int, luck: Luck) -> None:
+        """Add people drawn, with replacement, by the schedule's `askers`."""
+        for _ in range(count):
+            person = self.sampler.draw(network, NOBODY, luck)
+            if person != NOBODY:
+                self.add(network, person)
+
+    def shuffle(self, luck: Luck) -> None:
+        """Put the line in random order."""
+        entries = self.entries[: self.size]
+        for place in range(1, len(entries)):
+            other = luck.below(place + 1)
+            entries[place], entries[other] = entries[other], entries[place]
+
+    def sort_descending(self, column: Any) -> None:
+        """Put first those with the most in a column, such as ``network.wealth``."""
+        entries = self.entries[: self.size]
+        for place in range(len(entries)):
+            self.keys[place] = -column[self.person(place)]
+        sort_by(entries, self.keys[: len(entries)])
+
+    def person(self, place: int) -> int:
+        return self.entries[place] >> 32
+
+    def ticket(self, place: int) -> int:
+        return self.entries[place] & 0xFFFFFFFF
+
+    def clear(self) -> None:
+        self.size = self.served = 0
+        self.highest, self.repeats, self.latecomers = NOBODY, 0, 0
+
+    def _activity(self, network: Network, person: int) -> float:
+        has_groups = len(self.activity_by_group) > 0
+        return self.activity_by_group[network.group[person]] if has_groups else 1.0
+
+    def _next_ticket(self, person: int) -> int:
+        # While people come in order, a ticket does not depend on who else is in line, so runs
+        # that differ in who has left still share a person's draws.
+        if person > self.highest:
+            self.highest, self.repeats = person, 0
+        elif person < self.highest:
+            self.latecomers += 1
+            return 2**31 + self.latecomers
+        self.repeats += 1
+        return self.repeats
+
+    def _append(self, person: int) -> None:
+        ticket = self._next_ticket(person)
+        if self.size < len(self.entries):
+            self.entries[self.size] = person << 32 | ticket
+        self.size += 1
+
+    def reserve(self, turns: int) -> None:
+        self.entries = widened(self.entries, turns, min(self.size, len(self.entries)))
+        self.keys = floats(len(self.entries))

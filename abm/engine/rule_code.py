@@ -1,0 +1,192 @@
+"""Read a user's rules: what names they use, and everything that their behaviour depends on.
+
+Numba freezes globals when it compiles, and its cache watches one file only. So compiled code is
+filed under a digest of the rules, the helpers that they call and the constants that they read.
+"""
+
+import dis
+import hashlib
+import inspect
+import pickle
+import random
+from collections.abc import Callable, Iterator
+from enum import Enum
+from functools import cache, cached_property
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+
+#: Numba knows the functions of these packages itself.
+_LIBRARIES = {"abm", "builtins", "math", "numba", "numpy", "operator", "pydantic", "random"}
+
+
+def is_users(item: Any) -> bool:
+    """Say whether a function, class or module comes from outside befriend and its libraries."""
+    module = item.__name__ if isinstance(item, ModuleType) else item.__module__
+    return (module or "").partition(".")[0] not in _LIBRARIES
+
+
+@cache
+def _own_source_digest() -> bytes:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+@cache
+def _names_in(code: CodeType) -> frozenset[str]:
+    inner = [_names_in(item) for item in code.co_consts if isinstance(item, CodeType)]
+    return frozenset(code.co_names).union(*inner)
+
+
+@cache
+def _globals_in(code: CodeType) -> frozenset[str]:
+    inner = [_globals_in(item) for item in code.co_consts if isinstance(item, CodeType)]
+    loads = (step for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    return frozenset(step.argval for step in loads).union(*inner)
+
+
+def _unwrapped(value: Any) -> Any:
+    """Look through a user's own `njit`, whose cache could be stale."""
+    return value.py_func if numba.extending.is_jitted(value) and is_users(value) else value
+
+
+def _members(module: ModuleType, names: frozenset[str]) -> dict[str, Any]:
+    return {name: vars(module)[name] for name in sorted(names) if name in vars(module)}
+
+
+def _referred_to(function: FunctionType) -> dict[str, Any]:
+    names = sorted(_globals_in(function.__code__) & function.__globals__.keys())
+    return {name: function.__globals__[name] for name in names}
+
+
+def _reachable(value: Any, names: frozenset[str], seen: set[Any]) -> Iterator[Any]:
+    """Yield a value and whatever a user's code can reach through it by these names."""
+    value = _unwrapped(value)
+    if not (isinstance(value, FunctionType | ModuleType) and is_users(value)):
+        yield value
+    elif isinstance(value, ModuleType) and (value, names) not in seen:
+        seen.add((value, names))
+        for member in _members(value, names).values():
+            yield from _reachable(member, names, seen)
+    elif isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        yield value
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        for used in (*_referred_to(value).values(), *cells, value.__defaults__):
+            yield from _reachable(used, _names_in(value.__code__), seen)
+
+
+def _code_bytes(code: CodeType) -> bytes:
+    constants = [
+        _code_bytes(item) if isinstance(item, CodeType) else repr(item) for item in code.co_consts
+    ]
+    shape = (code.co_argcount, code.co_varnames, code.co_freevars, code.co_exceptiontable)
+    return repr((code.co_code, code.co_names, constants, shape)).encode()
+
+
+def _value_bytes(value: Any) -> bytes:
+    if isinstance(value, FunctionType) and is_users(value):
+        return _code_bytes(value.__code__)
+    if isinstance(value, np.ndarray | np.generic):
+        return pickle.dumps(np.asarray(value).tolist()) + str(value.dtype).encode()
+    if isinstance(value, tuple):
+        fields = repr(getattr(value, "_fields", "")).encode()
+        return b"(" + fields + b",".join(map(_value_bytes, value)) + b")"
+    if isinstance(value, type) and issubclass(value, Enum):
+        return repr(list(value)).encode()
+    if hasattr(value, "__name__"):
+        return f"{getattr(value, '__module__', '')}.{value.__name__}".encode()
+    # Numba refuses containers and other objects, so only their type matters.
+    is_plain = isinstance(value, int | float | complex | str | bytes | Enum)
+    return repr(value if is_plain else type(value)).encode()
+
+
+def methods_of(cls: type) -> dict[str, FunctionType]:
+    """Return the plain methods that befriend or the user gave a class."""
+    return {
+        name: member
+        for base in reversed(cls.__mro__)
+        if is_users(base) or base.__module__.startswith("abm.")
+        for name, member in vars(base).items()
+        if isinstance(member, FunctionType) and not name.startswith(("__", "model_"))
+    }
+
+
+class RuleCode:
+    """The methods of one class, or some of them, with all that they reach."""
+
+    def __init__(self, cls: type, starting_from: str | None = None) -> None:
+        self.cls = cls
+        self.methods = methods_of(cls)
+        self.names: frozenset[str] = frozenset([starting_from] if starting_from else self.methods)
+        self._reached: list[Any] = []
+        unread, seen = dict(self.methods), set[Any]()
+        while called := sorted(self.names & unread.keys()):
+            for name in called:
+                found = list(_reachable(unread.pop(name), frozenset(), seen))
+                self._reached += [name, *found]
+                functions = (item for item in found if isinstance(item, FunctionType))
+                self.names = self.names.union(*(_names_in(item.__code__) for item in functions))
+
+    @cached_property
+    def digest(self) -> str:
+        """Return a text that changes whenever the behaviour could."""
+        digest = hashlib.sha256(_own_source_digest())
+        for item in (*self.cls.__mro__, *self._reached):
+            digest.update(_value_bytes(item) + b";")
+        return digest.hexdigest()
+
+    def draws_unseeded(self) -> bool:
+        """Say whether the code uses `random` or `numpy.random`, which the seed does not govern."""
+        for item in self._reached:
+            owner = getattr(item, "__self__", item) if inspect.isroutine(item) else item
+            if owner is random or owner is np.random:
+                return True
+            if isinstance(owner, random.Random | np.random.RandomState | np.random.Generator):
+                return True
+        return False
+
+
+_read_own_code = cache(RuleCode)
+
+
+def read_code(cls: type, starting_from: str | None = None) -> RuleCode:
+    """Read a class. A user's is read afresh each time, since what it reaches can be rebound."""
+    return (RuleCode if is_users(cls) else _read_own_code)(cls, starting_from)
+
+
+def with_compiled_helpers(
+    function: FunctionType, compile_helper: Callable[[FunctionType], Any]
+) -> FunctionType:
+    """Return a copy of a user's function in which every helper is a freshly compiled copy."""
+
+    def replaced(value: Any, names: frozenset[str], within: tuple[Any, ...]) -> Any:
+        value = _unwrapped(value)
+        if not (isinstance(value, FunctionType | ModuleType) and is_users(value)):
+            return value
+        if value in within:  # recursion is left as it is, and so to the agents
+            return value
+        if isinstance(value, FunctionType):
+            return compile_helper(copied(value, within))
+        module = ModuleType(value.__name__)
+        for name, member in _members(value, names).items():
+            setattr(module, name, replaced(member, names, (*within, value)))
+        return module
+
+    def copied(original: FunctionType, within: tuple[Any, ...]) -> FunctionType:
+        context = (_names_in(original.__code__), (*within, original))
+        scope = {name: replaced(item, *context) for name, item in _referred_to(original).items()}
+        cells = [replaced(cell.cell_contents, *context) for cell in original.__closure__ or ()]
+        return FunctionType(
+            original.__code__,
+            scope | {"__name__": __name__},
+            argdefs=original.__defaults__,
+            closure=tuple(map(CellType, cells)),
+        )
+
+    return copied(function, ())

@@ -1,0 +1,239 @@
+"""Drive a simulation: equip it with policies, make room as it grows, and pick who runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+
+from abm.engine.compiler import CannotCompileError, Compiled
+from abm.engine.forecast import Forecast, check_fits
+from abm.engine.guards import Guard, RecentRequests, Unguarded
+from abm.engine.inbox import Inbox
+from abm.engine.ledger import OUTCOMES
+from abm.engine.population import (
+    checked_pairs,
+    describe_newcomers,
+    people_with_values,
+    planned_arrivals,
+)
+from abm.engine.rule_code import is_users, read_code
+from abm.engine.simulation import DONE, NEEDS_ROOM, Simulation
+from abm.engine.state import scratch
+from abm.errors import InputError, RunError, suggest
+from abm.policy import MOST
+
+if TYPE_CHECKING:
+    from abm.settings import Settings
+
+Engine = Literal["auto", "agents", "compiled"]
+
+#: Python takes control about this often, to show progress and to notice Ctrl-C.
+_SLICE_SECONDS = 0.05
+
+
+class Runner:
+    """Owns the simulation, and does all that compiled code cannot."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        seed: int,
+        engine: Engine,
+        with_agents: Callable[[Simulation], Simulation],
+    ) -> None:
+        if engine not in get_args(Engine):
+            raise InputError(f"There is no engine '{engine}'. {suggest(engine, get_args(Engine))}")
+        self.seed, self.engine, self._with_agents = seed, engine, with_agents
+        self.simulation = Simulation(seed, tuple(settings.traits), settings.record_requests)
+        self.outcomes = list(OUTCOMES)
+        self.recent_requests: dict[str, RecentRequests] = {}
+        self.horizon = settings.length() or 16
+        self._compiled: Compiled | None = None
+        self._effort_per_slice = 4096
+        self.driver, self.reason = "compiled", "every rule compiles"
+        if settings.person is not None and engine == "compiled":
+            raise InputError(
+                f"{settings.person.__name__} is ordinary Python, which the compiled engine cannot "
+                'run. Use engine="auto", or write the rule as a policy.'
+            )
+        if settings.person is not None:
+            self._let_agents_drive(f"people are of your class {settings.person.__name__}")
+        elif engine == "agents":
+            self._let_agents_drive("you asked for it")
+        self.adopt(settings)
+        self._place_initial_network()
+
+    def adopt(self, settings: Settings) -> None:
+        """Take settings, perhaps with new interventions, if the rest of the run can work."""
+        phases, network = settings.phases(), self.simulation.network
+        people = network.joined or (settings.initial.people if settings.initial else 0)
+        present, forecasts = network.population if network.joined else people, []
+        for (start, phase), stop in zip(phases.items(), [*phases, None][1:], strict=True):
+            _refuse_unseeded_rules(phase)
+            planned = planned_arrivals(phase, self.seed, self.horizon)
+            planned = planned[max(start, network.now + 1) : stop]
+            forecasts.append(Forecast.of(phase, self.seed, planned, present))
+            present = forecasts[-1].population
+        check_fits(settings, forecasts, people, self.horizon, with_agents=self.driver == "agents")
+        if settings.length() is not None:
+            people_with_values(settings, people + sum(forecast.people for forecast in forecasts))
+        self.settings, self.phases = settings, phases
+        self._equipped_for: Settings | None = None
+
+    def run_to(self, last_step: int, progress: Callable[[float], None] | None = None) -> None:
+        """Run through a step. `progress` is told now and then how many steps are done."""
+        if last_step > self.horizon:
+            self.horizon = max(last_step, 2 * self.horizon)
+            self.adopt(self.settings)
+        while (done := self.steps_done()) < last_step:
+            step = int(done) + 1
+            if self._equipped_for is not (phase := self.phase_at(step)):
+                self._equip(phase)
+            next_change = min((start for start in self.phases if start > step), default=MOST)
+            self.simulation.last_step = min(last_step, next_change - 1)
+            while (status := self._advance()) != DONE:
+                if status == NEEDS_ROOM:
+                    self._equip(phase, growing=True)
+                if progress:
+                    progress(self.steps_done())
+
+    def steps_done(self) -> float:
+        """Count the steps finished, with the part done of one that was interrupted."""
+        simulation, now = self.simulation, self.simulation.network.now
+        if not simulation.is_lined_up:
+            return now - 1
+        waiting = simulation.queue.size - simulation.queue.served
+        return now - waiting / simulation.queue.size if waiting else now
+
+    def phase_at(self, step: int) -> Settings:
+        return self.phases[max(start for start in self.phases if start <= max(step, 1))]
+
+    def ready(self) -> Simulation:
+        """Return the simulation, with room for a request that a person makes out of turn."""
+        if self._equipped_for is None or not self.simulation.has_room(1, 1):
+            self._equip(self.phase_at(self.simulation.network.now), growing=True)
+        return self.simulation
+
+    def _advance(self) -> int:
+        if self.driver == "compiled" and self._compiled is None:
+            self._compile()
+        self.simulation.effort_allowed = self._effort_per_slice
+        started = perf_counter()
+        if self._compiled is None:
+            status = self.simulation.advance()
+        else:
+            try:
+                status = self._compiled.advance()
+            except Exception as error:
+                raise RunError(
+                    f"A rule failed in step {self.simulation.network.now} with {error!r}. "
+                    'Run it with engine="agents" (--engine agents) to see where.'
+                ) from error
+        effort = self.simulation.network.effort
+        if effort >= self._effort_per_slice:
+            fitting = effort * _SLICE_SECONDS / max(perf_counter() - started, 1e-6)
+            self._effort_per_slice = int(min(max(fitting, 1), 8 * effort, 2**20))
+        return status
+
+    def _compile(self) -> None:
+        try:
+            self._compiled = Compiled(self.simulation)
+        except CannotCompileError as error:
+            if self.engine == "compiled":
+                raise InputError(
+                    f'A rule cannot be compiled ({error}). Mend it, or use engine="auto".'
+                ) from error
+            self._let_agents_drive(f"a rule cannot be compiled ({error})")
+
+    def _let_agents_drive(self, reason: str) -> None:
+        self.driver, self.reason = "agents", reason
+        self.simulation = self._with_agents(self.simulation)
+
+    def _place_initial_network(self) -> None:
+        initial, network = self.settings.initial, self.simulation.network
+        pairs = checked_pairs(initial) if initial else np.empty((0, 2), int)
+        self._equip(self.phases[1], people=initial.people if initial else 0, friendships=len(pairs))
+        network.joined = network.population = network.joined_by[0]
+        network.rows = len(pairs)
+        np.asarray(network.ends)[: pairs.size] = pairs.ravel()
+        np.add.at(np.asarray(network.degree), pairs.ravel(), 1)
+
+    def _equip(
+        self, phase: Settings, *, people: int = 0, friendships: int = 0, growing: bool = False
+    ) -> None:
+        """Size the columns and install a phase's policies. The result of a run never depends on
+        when this is called, since all that it throws away is derived from the record."""
+        simulation, network = self.simulation, self.simulation.network
+        planned = planned_arrivals(phase, self.seed, self.horizon)
+        simulation.planned_arrivals = planned.data
+        simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
+        ahead = Forecast.of(phase, self.seed, planned[network.now + 1 :], network.population + people)
+        if people:
+            network.joined_by[0] = people
+
+        needed = network.joined + people
+        if growing and self.steps_done() == network.now < simulation.last_step:
+            needed += simulation.next_arrivals()
+        room = _room(len(network.degree), needed, network.joined + people + ahead.people, "people")
+        wanted = phase.schedule.friends_wanted
+        taken = network.rows + friendships + simulation.inbox.size + wanted
+        rows = _room(len(network.formed_at), taken, taken + ahead.friendships, "friendships")
+        room = min(room, people_with_values(phase, needed))
+        network.reserve(self.horizon, room, rows, tuple(phase.traits))
+        describe_newcomers(network, phase, self.seed)
+
+        queue = simulation.queue
+        queue.reserve(_room(len(queue.entries), queue.size, ahead.longest_line + 1, "turns a step"))
+        queue.activity_by_group = np.array([group.activity for group in phase.groups.values()]).data
+        queue.sampler = phase.schedule.askers(network)
+        simulation.target = phase.target.sampler(network)
+        simulation.schedule, simulation.accept = phase.schedule, phase.accept
+        simulation.departures, simulation.leavers = phase.departures, scratch(len(network.degree))
+
+        # With a log, an inbox or a request cap, a turn starts only if its worst case fits.
+        spare = phase.schedule.most_requests + len(queue.entries) + network.rows // 4 + 1024
+        simulation.caps = self._guards(phase, spare)
+        if phase.answer.timing()[0] > 0 or isinstance(simulation.inbox, Inbox):
+            simulation.inbox = Inbox(phase.answer, len(network.degree), spare, simulation.inbox)
+        ledger = simulation.ledger
+        logged = ledger.requests + phase.schedule.most_requests
+        log_room = _room(len(ledger.log) // 4, logged, logged + ahead.requests, "")
+        ledger.reserve(self.horizon, len(self.outcomes), log_room)
+        self._compiled, self._equipped_for = None, phase
+
+    def _guards(self, phase: Settings, spare: int) -> Unguarded:
+        for name in phase.caps:
+            if f"{name}_asker" not in self.outcomes:
+                self.outcomes += [f"{name}_asker", f"{name}_recipient"]
+        earlier = self.recent_requests
+        self.recent_requests = {name: earlier.get(name) or RecentRequests() for name in phase.caps}
+        chain = Unguarded()
+        for name, cap in reversed(phase.caps.items()):
+            if cap.counts_sent:
+                self.recent_requests[name].reserve(len(self.simulation.network.degree), spare)
+            outcome = self.outcomes.index(f"{name}_asker")
+            chain = Guard(cap, outcome, self.recent_requests[name], chain)
+        return chain
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_compiled": None, "_equipped_for": None}
+
+
+def _room(current: int, needed: int, expected: int, what: str) -> int:
+    """Return a column's next size: what is expected, or double if that has proved too little."""
+    if what and needed > MOST:
+        raise RunError(f"The run passed the limit of {MOST:,} {what}. Make it smaller.")
+    size = max(current, expected, needed, 2 * current if needed > current else 0)
+    return min(size, MOST) if what else size
+
+
+def _refuse_unseeded_rules(settings: Settings) -> None:
+    for policy in settings.acting_policies():
+        if is_users(type(policy)) and read_code(type(policy)).draws_unseeded():
+            raise InputError(
+                f"{type(policy).__name__} draws from `random` or `numpy.random`, so the seed would "
+                "not repeat the run. Draw from its `luck`: luck.random() or luck.below(n)."
+            )

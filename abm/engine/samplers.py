@@ -1,0 +1,360 @@
+"""The few ways to draw a person, from which targets are composed.
+
+A sampler's tables are a cache: it brings them up to date from the network when it draws. So the
+engine never has to tell it anything, and a new sampler can take over at any moment.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from abm.engine.luck import Luck
+from abm.engine.network import Network
+from abm.engine.rule_code import read_code
+from abm.engine.state import NOBODY, State, out_of_line, prefetch, scratch
+from abm.engine.weights import RunningSums, Tally, WeightTree
+from abm.errors import InputError
+
+#: Draws to reject before turning to a slower way that cannot miss.
+QUICK_TRIES = 8
+
+
+class Sampler(State):
+    """A law over people, given who is asking."""
+
+    def __init__(self, network: Network) -> None:
+        self.tally = Tally(len(network.degree))
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        """Draw someone present, perhaps the asker or a friend, or NOBODY."""
+        raise NotImplementedError
+
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        """Add to the tally each person's chance of being drawn, times `share`."""
+        raise NotImplementedError
+
+    def reach(self, network: Network, asker: int) -> int:
+        """Say roughly how many people `spread` would visit."""
+        return network.population
+
+    def draw_candidate(self, network: Network, asker: int, luck: Luck) -> int:
+        """Draw by the same law among those whom the asker may still ask, or NOBODY."""
+        for _ in range(QUICK_TRIES):
+            person = self.draw(network, asker, luck)
+            if network.is_candidate(asker, person):
+                return person
+        return self.search(network, asker, luck)
+
+    @out_of_line
+    def search(self, network: Network, asker: int, luck: Luck) -> int:
+        """Finish `draw_candidate` exactly, however unlikely the remaining candidates are."""
+        # Keep rejecting until that has cost about as much as looking at everyone would.
+        for _ in range(self.reach(network, asker) // 2):
+            network.effort += 1
+            person = self.draw(network, asker, luck)
+            if network.is_candidate(asker, person):
+                return person
+        self.spread(network, asker, luck, 1.0, self.tally)
+        for person in self.tally.listed[: self.tally.size]:
+            if not network.is_candidate(asker, person):
+                self.tally.chance[person] = 0.0
+        return self.tally.take(luck.random())
+
+    def foresee(self, network: Network, luck: Luck) -> None:
+        """Prefetch what a draw with this luck will read."""
+
+    def guess(self, network: Network, asker: int, luck: Luck) -> int:
+        """Say whom a draw with this luck will probably give, if that is cheap to tell."""
+        return NOBODY
+
+
+class Anyone(Sampler):
+    """Everyone present is as likely."""
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        if network.population == 0:
+            return NOBODY
+        # Trying all who ever joined keeps the draw the same in runs where others have left.
+        for _ in range(QUICK_TRIES):
+            person = luck.below(network.joined)
+            if network.is_present(person):
+                return person
+        return network.everyone()[luck.below(network.population)]
+
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        for person in network.everyone():
+            tally.add(person, share / network.population)
+
+    def guess(self, network: Network, asker: int, luck: Luck) -> int:
+        return luck.below(network.joined)
+
+
+class ByWeight(Sampler):
+    """In proportion to ``rule.weight(network, person)``.
+
+    A weight may read the person's own columns and the clock. What it reads decides how the tables
+    are kept. With `is_degree` the weight is plain degree, and a random end of a friendship serves.
+    With `anyone_if_zero`, the draw is uniform when all who could be drawn weigh nothing.
+    """
+
+    def __init__(
+        self, network: Network, rule: Any, is_degree: bool = False, anyone_if_zero: bool = False
+    ) -> None:
+        super().__init__(network)
+        reads = read_code(type(rule), "weight").names
+        if beyond := reads & _BEYOND_ONE_ROW:
+            raise InputError(
+                f"{type(rule).__name__}.weight reads network.{min(beyond)}, but a weight may "
+                "depend only on the person's own columns and the clock. Subclass Target and "
+                "write `choose` instead."
+            )
+        people = len(network.degree)
+        self.rule = rule
+        self.is_degree, self.anyone_if_zero = is_degree, anyone_if_zero
+        self.follows_degree = "degree" in reads
+        self.follows_clock = bool(reads & {"now", "age", "population", "joined"})
+        self.is_fixed = not (self.follows_degree or self.follows_clock)
+        self.anyone = Anyone(network)
+        self.sums = RunningSums(people)
+        self.tree = WeightTree(people)
+        self.tree_people = self.tree_rows = self.tree_changes = self.tree_step = 0
+        self.hidden, self.hidden_count, self.hidden_turn = scratch(2 * people), 0, 0
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        # The quick tables keep what has ended, so they are tried only a few times.
+        if self.is_degree and network.rows > 0:
+            for _ in range(QUICK_TRIES):
+                end = luck.below(2 * network.rows)
+                if network.ended_rows == 0 or network.ended_at[end >> 1] == 0:
+                    return network.ends[end]
+        elif self.is_fixed and not network.rewritten:
+            if self.sums.size < network.joined:
+                self._extend_sums(network)
+            for _ in range(QUICK_TRIES):
+                person = self.sums.find(luck.random())
+                if network.is_present(person):
+                    return person
+        return self._draw_from_tree(network, asker, luck)
+
+    def foresee(self, network: Network, luck: Luck) -> None:
+        if self.is_degree:
+            prefetch(network.ends, luck.below(2 * network.rows + 1))
+        else:
+            self.sums.foresee(luck.random())
+
+    def guess(self, network: Network, asker: int, luck: Luck) -> int:
+        if self.is_degree and network.rows > 0:
+            return network.ends[luck.below(2 * network.rows)]
+        return self.sums.find(luck.random())
+
+    @out_of_line
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        self._update_tree(network)
+        if self.tree.total() > 0:
+            for person in network.everyone():
+                tally.add(person, share * self.tree.weight(person) / self.tree.total())
+        elif self.anyone_if_zero:
+            self.anyone.spread(network, asker, luck, share, tally)
+
+    @out_of_line
+    def search(self, network: Network, asker: int, luck: Luck) -> int:
+        """Hide each unfit person drawn until the turn ends, so that no hub is drawn twice."""
+        self._update_tree(network)
+        while self.tree.total() > 0:
+            person = self.tree.find(luck.random())
+            if network.is_candidate(asker, person):
+                return person
+            if self.hidden_count == len(self.hidden):
+                self._reveal(network)
+            self.hidden[self.hidden_count] = person
+            self.hidden_count += 1
+            self.tree.put(person, 0.0)
+            self.tree.add_up(person, person)
+            network.effort += 1
+        return self.anyone.draw_candidate(network, asker, luck) if self.anyone_if_zero else NOBODY
+
+    @out_of_line
+    def _draw_from_tree(self, network: Network, asker: int, luck: Luck) -> int:
+        self._update_tree(network)
+        if self.anyone_if_zero and self.tree.total() == 0 and self.hidden_count == 0:
+            return self.anyone.draw(network, asker, luck)
+        return self.tree.find(luck.random())
+
+    def _weight(self, network: Network, person: int) -> float:
+        weight = float(self.rule.weight(network, person))
+        if not 0 <= weight < 1e290:
+            raise ValueError("a weight must be zero or more, and finite")
+        return weight
+
+    @out_of_line
+    def _extend_sums(self, network: Network) -> None:
+        for person in range(self.sums.size, network.joined):
+            self.sums.append(self._weight(network, person))
+        self.sums.extend_guide()
+
+    @out_of_line
+    def _reweigh(self, network: Network, first: int, last: int) -> None:
+        for person in range(first, last + 1):
+            is_present = network.is_present(person)
+            self.tree.put(person, self._weight(network, person) if is_present else 0.0)
+        self.tree.add_up(first, last)
+        network.effort += 1 + (last - first) // 8
+
+    @out_of_line
+    def _reveal(self, network: Network) -> None:
+        for person in self.hidden[: self.hidden_count]:
+            self._reweigh(network, person, person)
+        self.hidden_count = 0
+
+    @out_of_line
+    def _update_tree(self, network: Network) -> None:
+        if self.hidden_turn != network.turn:
+            self._reveal(network)
+            self.hidden_turn = network.turn
+        new_ends = network.ends[2 * self.tree_rows : 2 * network.rows * self.follows_degree]
+        backlog = len(new_ends) + network.changes - self.tree_changes
+        if backlog > self.tree_people or (self.follows_clock and self.tree_step != network.now):
+            self.tree_people = 0
+            self.hidden_count = 0
+        else:
+            for person in new_ends:
+                self._reweigh(network, person, person)
+            for change in range(self.tree_changes, network.changes):
+                person = network.changed[change % len(network.changed)]
+                self._reweigh(network, person, person)
+        if self.tree_people < network.joined:
+            self._reweigh(network, self.tree_people, network.joined - 1)
+        self.tree_people, self.tree_rows = network.joined, network.rows
+        self.tree_changes, self.tree_step = network.changes, network.now
+
+
+_BEYOND_ONE_ROW = {
+    "are_friends",
+    "everyone",
+    "friends",
+    "mutual_friends",
+    "pending_received",
+    "pending_sent",
+}
+
+
+class TwoSteps(Sampler):
+    """A random friend of a random friend."""
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        person = asker
+        for _ in range(2):
+            friends = network.friends(person)
+            if len(friends) == 0:
+                return NOBODY
+            person = friends[luck.below(len(friends))]
+        return person
+
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        for friend in network.friends(asker):
+            for person in network.friends(friend):
+                tally.add(person, share / (network.degree[asker] * network.degree[friend]))
+
+    def reach(self, network: Network, asker: int) -> int:
+        paths = 0
+        for friend in network.friends(asker):
+            paths += network.degree[friend]
+        return paths
+
+
+class Either(Sampler):
+    """One sampler with a given chance, and otherwise another."""
+
+    def __init__(self, network: Network, chance: float, first: Sampler, second: Sampler) -> None:
+        super().__init__(network)
+        self.chance, self.first, self.second = chance, first, second
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        if luck.random() < self.chance:
+            return self.first.draw(network, asker, luck)
+        return self.second.draw(network, asker, luck)
+
+    @out_of_line
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        if self.chance > 0:
+            self.first.spread(network, asker, luck, share * self.chance, tally)
+        if self.chance < 1:
+            self.second.spread(network, asker, luck, share * (1 - self.chance), tally)
+
+    def reach(self, network: Network, asker: int) -> int:
+        first = self.first.reach(network, asker) if self.chance > 0 else 0
+        return first + (self.second.reach(network, asker) if self.chance < 1 else 0)
+
+    def foresee(self, network: Network, luck: Luck) -> None:
+        if luck.random() < self.chance:
+            self.first.foresee(network, luck)
+        else:
+            self.second.foresee(network, luck)
+
+    def guess(self, network: Network, asker: int, luck: Luck) -> int:
+        if luck.random() < self.chance:
+            return self.first.guess(network, asker, luck)
+        return self.second.guess(network, asker, luck)
+
+
+class Thinned(Sampler):
+    """Another sampler's law, times ``rule.affinity(network, asker, person)`` from 0 to 1."""
+
+    def __init__(self, network: Network, base: Sampler, rule: Any) -> None:
+        super().__init__(network)
+        self.base, self.rule = base, rule
+        self.liked = Tally(len(network.degree))
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        tries = 0
+        while tries < QUICK_TRIES or tries < self.base.reach(network, asker) // 2:
+            person = self.base.draw(network, asker, luck)
+            if person != NOBODY and luck.random() < self.rule.affinity(network, asker, person):
+                return person
+            tries += 1
+            network.effort += 1
+        self._gather(network, asker, luck)
+        return self.liked.take(luck.random())
+
+    @out_of_line
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        self._gather(network, asker, luck)
+        total = self.liked.total()
+        if total > 0:
+            for person in self.liked.listed[: self.liked.size]:
+                tally.add(person, share * self.liked.chance[person] / total)
+        self.liked.clear()
+
+    def reach(self, network: Network, asker: int) -> int:
+        return self.base.reach(network, asker)
+
+    @out_of_line
+    def _gather(self, network: Network, asker: int, luck: Luck) -> None:
+        self.base.spread(network, asker, luck, 1.0, self.liked)
+        for person in self.liked.listed[: self.liked.size]:
+            self.liked.chance[person] *= self.rule.affinity(network, asker, person)
+
+
+class ByRule(Sampler):
+    """Whoever ``rule.choose(network, asker, luck)`` says. Its law is known only by sampling."""
+
+    def __init__(self, network: Network, rule: Any) -> None:
+        super().__init__(network)
+        self.rule = rule
+        self.samples = 256
+
+    def draw(self, network: Network, asker: int, luck: Luck) -> int:
+        person: int = self.rule.choose(network, asker, luck)
+        if not NOBODY <= person < network.joined:
+            raise IndexError("`choose` must return someone who has joined, or NOBODY")
+        return person if network.is_present(person) else NOBODY
+
+    @out_of_line
+    def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
+        for _ in range(self.samples):
+            person = self.draw(network, asker, luck)
+            if person != NOBODY:
+                tally.add(person, share / self.samples)
+
+    def reach(self, network: Network, asker: int) -> int:
+        return self.samples

@@ -1,0 +1,236 @@
+"""The protocol: what happens in a step, and in a turn. Both drivers run this code."""
+
+from typing import Any
+
+from abm.engine.guards import Unguarded
+from abm.engine.inbox import ASKER, COUNTER, KEY, RECIPIENT, NoInbox
+from abm.engine.ledger import (
+    ACCEPTED,
+    ALREADY_ASKED,
+    ALREADY_FRIENDS,
+    DECLINED,
+    FIRST_CAP,
+    GAVE_UP,
+    NO_CANDIDATE,
+    PASSED,
+    PENDING,
+    SELF,
+    Ledger,
+)
+from abm.engine.luck import DEPARTURE, LINE_UP, TURN, Luck
+from abm.engine.network import Network
+from abm.engine.queue import Queue
+from abm.engine.samplers import Sampler
+from abm.engine.state import NOBODY, State, ints, out_of_line
+
+#: Why `advance` returned.
+DONE, PAUSED, NEEDS_ROOM = range(3)
+
+#: How many turns ahead the loop looks, to fetch a draw's cell and then the person drawn.
+FAR, NEAR = 16, 8
+
+
+class Simulation(State):
+    """The state of a run and the policies in force. `Runner` equips it."""
+
+    schedule: Any
+    accept: Any
+    departures: Any
+    target: Sampler
+    caps: Unguarded
+
+    def __init__(self, seed: int, traits: tuple[str, ...], record_requests: bool) -> None:
+        self.network = Network(traits)
+        self.ledger = Ledger(record_requests)
+        self.queue = Queue(seed)
+        self.inbox = NoInbox()
+        self.luck, self.foresight = Luck(seed), Luck(seed)
+        self.planned_arrivals, self.ceiling = ints(), 0
+        self.last_step = self.effort_allowed = 0
+        self.leavers = ints()
+        self.is_lined_up = True
+
+    # A turn
+
+    def take_turn(self, asker: int) -> None:
+        wanted, refusals = self.schedule.friends_wanted, 0
+        while wanted > 0 and refusals < self.schedule.refusals_borne:
+            recipient = self.choose(asker)
+            outcome = self.request(asker, recipient)
+            if self.schedule.persists and outcome != ACCEPTED and recipient != NOBODY:
+                self.network.rule_out(recipient)
+            if self.schedule.persists and self._is_refusal(outcome):
+                refusals += 1
+            else:
+                wanted, refusals = wanted - 1, 0
+        for _ in range(wanted):
+            self.ledger.record(self.network.now, asker, NOBODY, GAVE_UP)
+
+    def choose(self, asker: int) -> int:
+        self.luck.next_stage()
+        if self.schedule.persists:
+            return self.target.draw_candidate(self.network, asker, self.luck)
+        return self.target.draw(self.network, asker, self.luck)
+
+    def request(self, asker: int, recipient: int) -> int:
+        self.luck.next_stage()
+        outcome = self.screen(asker, recipient, True)
+        if outcome == PASSED and self.inbox.puts_off():
+            self.inbox.keep(self.network, asker, recipient, self.ledger.requests, self.luck)
+            outcome = PENDING
+        elif outcome == PASSED:
+            outcome = self.answer(asker, recipient)
+        self.ledger.record(self.network.now, asker, recipient, outcome)
+        self.network.effort += 1
+        return outcome
+
+    def screen(self, asker: int, recipient: int, sending: bool) -> int:
+        if recipient == NOBODY:
+            return NO_CANDIDATE
+        if recipient == asker:
+            return SELF
+        if self.network.are_friends(asker, recipient):
+            return ALREADY_FRIENDS
+        if sending and self.inbox.holds(asker, recipient):
+            return ALREADY_ASKED
+        outcome = self.caps.screen_asker(self.network, asker, sending)
+        if outcome != PASSED:
+            return outcome
+        if sending:
+            self.caps.note_sent(self.network, asker)
+        return self.caps.screen_recipient(self.network, recipient, sending)
+
+    def answer(self, asker: int, recipient: int) -> int:
+        if not self.consider(asker, recipient):
+            return DECLINED
+        self.caps.make_room(self.network, asker, self.luck)
+        self.caps.make_room(self.network, recipient, self.luck)
+        self.network.link(asker, recipient)
+        return ACCEPTED
+
+    def consider(self, asker: int, recipient: int) -> bool:
+        return bool(self.accept.accepts(self.network, asker, recipient, self.luck))
+
+    def _is_refusal(self, outcome: int) -> bool:
+        """Say whether asking someone else could help."""
+        if outcome >= FIRST_CAP:
+            return (outcome - FIRST_CAP) % 2 == 1
+        return outcome != ACCEPTED and outcome != PENDING and outcome != NO_CANDIDATE
+
+    # A step
+
+    def advance(self) -> int:
+        """Run through `last_step`, unless the allowed effort or some column's room runs out."""
+        network, queue = self.network, self.queue
+        network.effort = 0
+        while network.effort < self.effort_allowed:
+            network.effort += 1
+            if not self.is_lined_up:
+                queue.clear()
+                self.luck.turn_to(LINE_UP, network.now, 0, 0)
+                self.schedule.line_up(network, queue, self.luck)
+                if queue.size > len(queue.entries):
+                    return NEEDS_ROOM
+                self.is_lined_up = True
+            if queue.served < queue.size:
+                if not self.has_room(self.schedule.friends_wanted, self.schedule.most_requests):
+                    return NEEDS_ROOM
+                self.look_ahead()
+                asker, ticket = queue.person(queue.served), queue.ticket(queue.served)
+                queue.served += 1
+                if network.is_present(asker):
+                    network.turn += 1
+                    self.luck.turn_to(TURN, network.now, asker, ticket)
+                    self.hand_over(asker)
+            elif network.now >= self.last_step:
+                return DONE
+            else:
+                arrivals = self.next_arrivals()
+                fits = network.joined + arrivals <= len(network.degree)
+                if not (fits and self.has_room(self.inbox.size, 0)):
+                    return NEEDS_ROOM
+                self.begin_step(arrivals)
+        return PAUSED
+
+    def begin_step(self, arrivals: int) -> None:
+        self.network.now += 1
+        self.is_lined_up = False
+        self.admit(arrivals)
+        if self.departures.happen:
+            self._see_off_leavers()
+        if self.inbox.size > 0:
+            self._read_inboxes()
+
+    def next_arrivals(self) -> int:
+        vacancies = max(self.ceiling - self.network.population, 0)
+        return min(self.planned_arrivals[self.network.now + 1], vacancies)
+
+    @out_of_line
+    def _see_off_leavers(self) -> None:
+        network = self.network
+        network.effort += network.population // 8
+        # All decide before any goes, so that nobody's place in the order matters.
+        leaving = 0
+        for person in network.everyone():
+            self.luck.turn_to(DEPARTURE, network.now, person, 0)
+            if network.age(person) > 0 and self.departures.leaves(network, person, self.luck):
+                self.leavers[leaving] = person
+                leaving += 1
+        for person in self.leavers[:leaving]:
+            self.see_off(person)
+
+    @out_of_line
+    def _read_inboxes(self) -> None:
+        for place in self.inbox.to_read(self.network, self.ledger, self.luck):
+            entry = self.inbox.entry(place)
+            self.luck.key, self.luck.counter = entry[KEY], entry[COUNTER]
+            outcome = self.screen(entry[ASKER], entry[RECIPIENT], False)
+            if outcome == PASSED:
+                outcome = self.answer(entry[ASKER], entry[RECIPIENT])
+            self.inbox.close(self.network, self.ledger, place, outcome)
+        self.inbox.tidy(self.network, self.ledger)
+
+    def has_room(self, friendships: int, requests: int) -> bool:
+        return (
+            self.network.rows + friendships <= len(self.network.formed_at)
+            and self.ledger.has_room(requests)
+            and self.inbox.has_room(friendships if requests else 0)
+            and self.caps.has_room(requests)
+        )
+
+    # Where the agents step in
+
+    def hand_over(self, asker: int) -> None:
+        self.take_turn(asker)
+
+    def admit(self, arrivals: int) -> None:
+        self.network.admit(arrivals)
+
+    def see_off(self, person: int) -> None:
+        self.network.remove(person)
+
+    def look_ahead(self) -> None:
+        """Start to load what later turns will read. Cache misses are most of a turn's cost."""
+        self._aim_foresight(FAR)
+        for _ in range(min(self.schedule.friends_wanted, NEAR)):
+            self.foresight.next_stage()
+            self.target.foresee(self.network, self.foresight)
+            self.foresight.next_stage()
+        asker = self._aim_foresight(NEAR)
+        for _ in range(min(self.schedule.friends_wanted, NEAR)):
+            self.foresight.next_stage()
+            self.network.foresee(asker, self.target.guess(self.network, asker, self.foresight))
+            self.foresight.next_stage()
+
+    def _aim_foresight(self, distance: int) -> int:
+        queue, step = self.queue, self.network.now
+        place = queue.served + distance
+        if place < queue.size:
+            asker, ticket = queue.person(place), queue.ticket(place)
+        else:
+            # Past this step's line, suppose that newcomers keep coming and asking as they do now.
+            beyond = place - queue.size
+            asker, ticket = self.network.joined + beyond, 1
+            step += 1 + (beyond if queue.size == 1 else beyond // queue.size)
+        self.foresight.turn_to(TURN, step, asker, ticket)
+        return asker

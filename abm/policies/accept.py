@@ -1,0 +1,127 @@
+"""Does the recipient say yes?"""
+
+import math
+from abc import abstractmethod
+from functools import cached_property, reduce
+
+import numpy as np
+from pydantic import Field
+
+from abm.engine.luck import Luck
+from abm.engine.network import Network
+from abm.policy import Chance, Policy, Positive
+
+
+class Accept(Policy):
+    """Subclass this and write `accepts`."""
+
+    @abstractmethod
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        """Say whether the recipient consents."""
+
+    def forecast(self, wealth: np.ndarray) -> float:
+        """Return at most about what share is accepted, so that memory can be planned."""
+        return 1.0
+
+
+class Always(Accept):
+    """Everyone says yes."""
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        return True
+
+
+class Fixed(Accept):
+    """Yes with a fixed chance."""
+
+    chance: Chance = Field(0.5, description="The chance of a yes.")
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        return luck.random() < self.chance
+
+    def forecast(self, wealth: np.ndarray) -> float:
+        return self.chance
+
+
+class AskerWealth(Accept):
+    """Yes with chance ``asker's wealth / certain_at``: the consent form of arXiv:1712.03075."""
+
+    certain_at: Positive = Field(100, description="The wealth from which everyone says yes.")
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        return luck.random() * self.certain_at < network.wealth[asker]
+
+    def forecast(self, wealth: np.ndarray) -> float:
+        return float(np.minimum(wealth / self.certain_at, 1).mean())
+
+
+class WealthRatio(Accept):
+    """Yes with chance ``asker's wealth / (asker's + recipient's)``."""
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        wealth = network.wealth[asker]
+        return luck.random() * (wealth + network.wealth[recipient]) < wealth
+
+    def forecast(self, wealth: np.ndarray) -> float:
+        return 0.6
+
+
+class JoinCloseness(Accept):
+    """Yes for certain within a cohort, and less readily the further apart the two joined."""
+
+    half_life: Positive = Field(10, description="The gap, in steps, that halves the chance.")
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        gap = abs(network.join_time[asker] - network.join_time[recipient])
+        return luck.random() < math.pow(0.5, gap / self.half_life)
+
+
+class MutualFriends(Accept):
+    """Yes more readily with each friend in common."""
+
+    base: Chance = Field(0.3, description="The chance with no friend in common.")
+    each: Chance = Field(0.2, description="What each friend in common adds.")
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        drawn = luck.random()
+        if drawn < self.base:  # spares counting
+            return True
+        return drawn < self.base + self.each * network.mutual_friends(asker, recipient)
+
+
+class Homophily(Accept):
+    """Yes more readily within one's own group."""
+
+    own: Chance = Field(1, description="The chance for an asker of the same group.")
+    others: Chance = Field(0.3, description="The chance for any other.")
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        is_insider = network.group[asker] == network.group[recipient]
+        return luck.random() < (self.own if is_insider else self.others)
+
+
+class _Both(Accept):
+    first: Accept
+    second: Accept
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        if not self.first.accepts(network, asker, recipient, luck):
+            return False
+        return bool(self.second.accepts(network, asker, recipient, luck))
+
+
+class Product(Accept):
+    """Yes only if every one of several rules says so: their chances multiply."""
+
+    parts: tuple[Accept, ...] = Field(min_length=1, max_length=16, description="The rules.")
+
+    @cached_property
+    def chain(self) -> Accept:
+        # Compiled code cannot loop over objects of different classes.
+        return reduce(lambda first, second: _Both(first=first, second=second), self.parts)
+
+    def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
+        return self.chain.accepts(network, asker, recipient, luck)
+
+    def forecast(self, wealth: np.ndarray) -> float:
+        return min(part.forecast(wealth) for part in self.parts)

@@ -1,0 +1,132 @@
+"""How many people join in each step?"""
+
+from abc import abstractmethod
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from abm.errors import InputError
+from abm.policy import MOST, Count, Declaration, Policy, Positive, Rate
+
+
+class Burst(Declaration):
+    """A rush of extra people, spread evenly over some steps."""
+
+    step: int = Field(ge=1, description="The step in which it starts.")
+    people: Count = Field(description="How many extra people it brings in all.")
+    length: int = Field(1, ge=1, description="How many steps it lasts.")
+
+
+class Arrivals(Policy):
+    """Subclass this and write `expected`. Bursts and a ceiling then work on top of it."""
+
+    bursts: tuple[Burst, ...] = Field((), description="Extra people: {step, people, length} each.")
+    ceiling: Count | None = Field(None, description="Nobody joins while this many are present.")
+
+    @abstractmethod
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return how many join in each of the steps 1, 2, 3, ... Fractions carry over."""
+
+    def natural_length(self) -> int | None:
+        """Return how many steps a run takes if the scenario does not say."""
+        return None
+
+    def plan(self, steps: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the whole number who come in each step, before the ceiling turns any away."""
+        numbers = np.arange(1.0, steps + 1)
+        with np.errstate(over="ignore"):
+            expected = np.minimum(self.expected(numbers, rng), MOST + 1.0)
+        if expected.shape != numbers.shape or not (expected >= 0).all():
+            raise InputError(
+                f"{type(self).__name__}.expected must return a number, zero or more, for each step."
+            )
+        for burst in self.bursts:
+            expected[burst.step - 1 : burst.step - 1 + burst.length] += burst.people / burst.length
+        whole = expected.astype(np.int32)
+        if (whole != expected).any():
+            whole += np.diff(np.floor(np.cumsum(expected - whole) + 0.5), prepend=0).astype("int32")
+        return whole
+
+
+class Cohorts(Arrivals):
+    """Given numbers of people join in steps 1, 2, 3, ..., and nobody after those."""
+
+    sizes: tuple[Count, ...] = Field(description="The size of each step's cohort.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        sizes = np.array(self.sizes[: len(steps)], float)
+        return np.pad(sizes, (0, len(steps) - len(sizes)))
+
+    def natural_length(self) -> int | None:
+        return len(self.sizes) or None
+
+
+class AllAtOnce(Arrivals):
+    """Everyone joins in the first step."""
+
+    people: Count = Field(1000, description="How many join.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return np.where(steps == 1, self.people, 0)
+
+
+class Constant(Arrivals):
+    """The same number join in every step: a straight join curve."""
+
+    per_step: Rate = Field(10, description="People a step; 0.5 is one in every two steps.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return np.full(len(steps), self.per_step)
+
+
+class Poisson(Arrivals):
+    """People join independently at a steady rate."""
+
+    per_step: Rate = Field(10, description="The mean number a step.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return rng.poisson(self.per_step, len(steps))
+
+
+class Power(Arrivals):
+    """Step ``t`` brings ``first * t ** exponent`` people."""
+
+    first: Rate = Field(5, description="People in the first step.")
+    exponent: float = Field(2, ge=-10, le=10, description="Above 0 joining speeds up.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.first * steps**self.exponent
+
+
+class Exponential(Arrivals):
+    """Each step brings a fixed share more people than the one before."""
+
+    first: Annotated[Rate, Field(gt=0)] = Field(10, description="People in the first step.")
+    growth: float = Field(0.1, gt=-1, description="0.1 is 10% more each step.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.first * (1 + self.growth) ** (steps - 1)
+
+
+class Saturating(Arrivals):
+    """A rush that tails off: half of those still outside join in each `half_life`."""
+
+    people: Count = Field(1000, description="How many join in the long run.")
+    half_life: Positive = Field(10, description="Steps until half have joined.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.people * np.diff(1 - 0.5 ** (steps / self.half_life), prepend=0)
+
+
+class Logistic(Arrivals):
+    """An S-shaped join curve, scaled to start from nobody at time 0."""
+
+    people: Count = Field(1000, description="How many join in the long run.")
+    midpoint: Rate = Field(25, description="The step at which joining is fastest.")
+    width: Positive = Field(5, description="Steps from the midpoint until about 73% have joined.")
+
+    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        curve = 1 / (1 + np.exp((self.midpoint - np.append(0, steps)) / self.width))
+        counts: np.ndarray = self.people * np.diff(curve) / (1 - curve[0])
+        return counts

@@ -1,0 +1,189 @@
+"""Whom does an asker ask? Targets cannot see caps."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from abm.engine.cohorts import ByCohort
+from abm.engine.luck import Luck
+from abm.engine.network import Network
+from abm.engine.samplers import Anyone, ByRule, ByWeight, Either, Sampler, Thinned, TwoSteps
+from abm.engine.state import NOBODY as NOBODY
+from abm.policies.decay import Decay, Geometric
+from abm.policy import Chance, Declaration, Policy
+
+Exponent = Annotated[float, Field(ge=-10, le=10)]
+
+
+class Target(Policy):
+    """Subclass `Weighted` or `Chosen`, or subclass this and compose samplers."""
+
+    @abstractmethod
+    def sampler(self, network: Network) -> Sampler:
+        """Return a new sampler for this network."""
+
+
+class Weighted(Target):
+    """Subclass this and write `weight`. Someone who weighs 0 is never asked."""
+
+    @abstractmethod
+    def weight(self, network: Network, person: int) -> float:
+        """Return a person's weight, from their own columns and the clock."""
+
+    def sampler(self, network: Network) -> Sampler:
+        return ByWeight(network, self)
+
+
+class Chosen(Target):
+    """Subclass this and write `choose`, for a rule that depends on who is asking."""
+
+    @abstractmethod
+    def choose(self, network: Network, asker: int, luck: Luck) -> int:
+        """Return the person to ask, or NOBODY."""
+
+    def sampler(self, network: Network) -> Sampler:
+        return ByRule(network, self)
+
+
+class Uniform(Target):
+    """Anyone present, each as likely."""
+
+    def sampler(self, network: Network) -> Sampler:
+        return Anyone(network)
+
+
+class _ByDegree(Weighted):
+    exponent: Exponent = Field(1, description="0 ignores degree; above 1 a few hubs take over.")
+    offset: float = Field(0, ge=0, le=1e9, description="Added to degree; gives the friendless hope.")
+
+    @model_validator(mode="after")
+    def _check_friendless(self) -> Self:
+        if self.exponent < 0 and self.offset < 1e-9:
+            raise ValueError(
+                f"exponent = {self.exponent} gives the friendless infinite weight. "
+                "Set an offset above 0, such as 1."
+            )
+        return self
+
+    def appeal(self, network: Network, person: int) -> float:
+        appeal = network.degree[person] + self.offset
+        return appeal if self.exponent == 1 else math.pow(appeal, self.exponent)
+
+
+class Degree(_ByDegree):
+    """In proportion to ``(degree + offset) ** exponent``; uniformly if all candidates weigh 0.
+
+    The defaults give the rule of Barabási and Albert (1999), Science 286, 509.
+    """
+
+    def weight(self, network: Network, person: int) -> float:
+        return self.appeal(network, person)
+
+    def sampler(self, network: Network) -> Sampler:
+        is_plain = type(self) is Degree and self.exponent == 1 and self.offset == 0
+        return ByWeight(network, self, is_degree=is_plain, anyone_if_zero=True)
+
+
+class Wealth(Weighted):
+    """In proportion to ``wealth ** exponent``, as in arXiv:1712.03075."""
+
+    exponent: Exponent = Field(1, description="0 ignores wealth; below 0 favours the poor.")
+
+    def weight(self, network: Network, person: int) -> float:
+        wealth = network.wealth[person]
+        return wealth if self.exponent == 1 else math.pow(wealth, self.exponent)
+
+
+class WealthDegree(_ByDegree):
+    """In proportion to ``wealth * (degree + offset) ** exponent``; uniformly if all weigh 0.
+
+    This is the fitness model of Bianconi and Barabási (2001), Europhys. Lett. 54, 436.
+    """
+
+    def weight(self, network: Network, person: int) -> float:
+        return network.wealth[person] * self.appeal(network, person)
+
+    def sampler(self, network: Network) -> Sampler:
+        return ByWeight(network, self, anyone_if_zero=True)
+
+
+class Temporal(Target):
+    """A cohort in proportion to ``f(age)``, whatever its size, then a member of it by degree.
+
+    If no candidate in the cohort has a friend, each is as likely. The cohort is redrawn only if it
+    has no candidate, and one whose weight is 0 is never drawn. From Fire and Guestrin, "Time Is of
+    the Essence".
+    """
+
+    f: Decay = Field(Geometric(), description="A cohort's weight by its age in steps.")
+
+    def sampler(self, network: Network) -> Sampler:
+        steps, has_initial = len(network.joined_by) - 1, network.joined_by[0] > 0
+        return ByCohort(network, self.f.table(steps + has_initial))
+
+
+class FriendOfFriend(Target):
+    """A random friend of a random friend. Someone without friends finds nobody."""
+
+    def sampler(self, network: Network) -> Sampler:
+        return TwoSteps(network)
+
+
+class Part(Declaration):
+    """One target of a mix."""
+
+    weight: float = Field(1, ge=0, description="How often it is used, against the other parts.")
+    target: Target
+
+
+class Mix(Target):
+    """Each request uses one of several targets, drawn by weight.
+
+    Under `Newcomers`, a draw that gives no candidate starts again from the choice of target.
+    """
+
+    parts: tuple[Part, ...] = Field(
+        min_length=1, max_length=16, description="A {weight, target} each, or such a pair."
+    )
+
+    @field_validator("parts", mode="before")
+    @classmethod
+    def _take_pairs(cls, parts: Any) -> Any:
+        if not isinstance(parts, list | tuple):
+            return parts
+        return [
+            dict(zip(("weight", "target"), part, strict=True))
+            if isinstance(part, list | tuple) and len(part) == 2
+            else part
+            for part in parts
+        ]
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if not any(part.weight for part in self.parts):
+            raise ValueError("every part has weight 0. Give one a positive weight.")
+        return self
+
+    def sampler(self, network: Network) -> Sampler:
+        *others, last = self.parts
+        mixed, total = last.target.sampler(network), last.weight
+        for part in reversed(others):
+            total += part.weight
+            chance = part.weight / total if total else 0.0
+            mixed = Either(network, chance, part.target.sampler(network), mixed)
+        return mixed
+
+
+class Homophily(Target):
+    """Another target, with people outside the asker's group made less likely."""
+
+    base: Target = Field(Uniform(), description="The target to lean from.")
+    others: Chance = Field(0.2, description="An outsider's weight, against 1 for an insider.")
+
+    def affinity(self, network: Network, asker: int, person: int) -> float:
+        return 1.0 if network.group[asker] == network.group[person] else self.others
+
+    def sampler(self, network: Network) -> Sampler:
+        return Thinned(network, self.base.sampler(network), self)

@@ -1,0 +1,161 @@
+"""What all policies share: validated parameters, a name, and a form that a file can hold."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import reprlib
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from abm.errors import InputError, suggest
+
+#: The most people, and the most friendships, that one run can hold.
+MOST = 1_000_000_000
+
+Chance = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=MOST)]
+Rate = Annotated[float, Field(ge=0, le=MOST)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class Declaration(BaseModel):
+    """A frozen set of validated parameters."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
+    )
+
+    # Pydantic models iterate over their fields, and `mesa.batch_run` would sweep over those.
+    __iter__ = None  # type: ignore[assignment]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        for key, value in given.items():
+            if key not in cls.model_fields:
+                raise ValueError(f"there is no setting '{key}'. {suggest(key, cls.model_fields)}")
+            if isinstance(value, bool) and cls.model_fields[key].annotation in _NUMBERS:
+                raise ValueError(f"{key} = {str(value).lower()} is not a number. Give a number.")
+        return {key: _plain(value) for key, value in given.items()}
+
+    def parameters(self) -> dict[str, Any]:
+        """Return the declared values by name."""
+        return {name: getattr(self, name) for name in type(self).model_fields}
+
+
+_NUMBERS = (int, float, int | None, float | None)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "dtype") and hasattr(value, "tolist") else value
+
+
+class Policy(Declaration):
+    """One answer to one of the model's questions. A direct subclass is a slot."""
+
+    #: The attributes, besides methods, that the engine reads from policies of this slot.
+    interface: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _choose_kind(cls, given: Any, validate: Any) -> Any:
+        """Take a policy as an object, a name, or a table with a `kind`."""
+        given = cls._from_shorthand(given)
+        if isinstance(given, str | type):
+            given = {"kind": given}
+        if isinstance(given, Mapping) and "kind" in given:
+            parameters = {key: value for key, value in given.items() if key != "kind"}
+            return cls.named(given["kind"]).model_validate(parameters)
+        if Policy in cls.__bases__ and not isinstance(given, cls):
+            found = "`kind` is missing" if isinstance(given, Mapping) else f"{given!r} will not do"
+            raise ValueError(f"{found}. Give one of these kinds: {', '.join(cls.built_in())}.")
+        return validate(given)
+
+    @classmethod
+    def _from_shorthand(cls, given: Any) -> Any:
+        return given
+
+    @classmethod
+    def kind(cls) -> str:
+        """Return the name by which a scenario file knows this policy."""
+        return cls.own_name() if cls.__module__.startswith("abm.") else reference_to(cls)
+
+    @classmethod
+    def own_name(cls) -> str:
+        return re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
+
+    @classmethod
+    def built_in(cls) -> dict[str, type[Policy]]:
+        """Return befriend's own policies for this slot, by name."""
+        found: dict[str, type[Policy]] = {}
+        for subclass in cls.__subclasses__():
+            is_ours = subclass.__module__.startswith("abm.") and subclass.__name__[0] != "_"
+            if is_ours and not inspect.isabstract(subclass):
+                found[subclass.kind()] = subclass
+            found |= subclass.built_in()
+        return found
+
+    @classmethod
+    def named(cls, kind: object) -> type[Policy]:
+        """Find the class for a `kind`, which is a built-in policy's name or already a class."""
+        if isinstance(kind, type):
+            if not issubclass(kind, cls):
+                raise ValueError(f"{kind.__name__} does not fit here. Subclass {cls.__name__}.")
+            if inspect.isabstract(kind):
+                missing = ", ".join(sorted(kind.__abstractmethods__))
+                raise ValueError(f"{kind.__name__} lacks its rule. Give it the method `{missing}`.")
+            return kind
+        choices = {name.replace("_", ""): found for name, found in cls.built_in().items()}
+        if found := choices.get(re.sub(r"[-_ ]", "", str(kind).lower())):
+            return found
+        raise ValueError(f"there is no kind '{kind}'. {suggest(kind, cls.built_in())}")
+
+    def describe(self, ages: int) -> dict[str, Any]:
+        """Return the policy as a scenario file has it. See `described`."""
+        return {"kind": self.kind(), **described(self.parameters(), ages)}
+
+
+def reference_to(cls: type) -> str:
+    """Name a user's class as a scenario does, without any folder of the user's machine."""
+    module = sys.modules.get(cls.__module__)
+    file = getattr(module, "__file__", None) or f"{cls.__module__}.py"
+    return f"{getattr(module, '__named_as__', Path(file).name)}:{cls.__name__}"
+
+
+def described(value: Any, ages: int) -> Any:
+    """Turn settings into what TOML and JSON can hold. Functions are tabulated for `ages` ages."""
+    if isinstance(value, Policy):
+        return value.describe(ages)
+    if isinstance(value, Declaration):
+        value = value.parameters()
+    if isinstance(value, Mapping):
+        return {str(key): described(item, ages) for key, item in value.items() if item is not None}
+    if isinstance(value, tuple | list | range | np.ndarray):
+        return [described(item, ages) for item in value]
+    if isinstance(value, type):
+        return value.kind() if issubclass(value, Policy) else reference_to(value)
+    if callable(value):
+        return [float(value(age)) for age in range(ages)]
+    return _plain(value)
+
+
+def explained(error: ValidationError, within: str = "") -> InputError:
+    """Reduce pydantic's report to one message that says where, what and how to mend it."""
+    problem = error.errors()[0]
+    place = ".".join(str(part) for part in (within, *problem["loc"]) if part not in ("", "[key]"))
+    if problem["type"] == "value_error":
+        reason = str(problem["ctx"]["error"])
+        return InputError(f"{place}: {reason}" if place else reason[0].upper() + reason[1:])
+    if problem["type"] == "missing":
+        return InputError(f"{place} is missing. Give it a value.")
+    reason = problem["msg"].replace("Input should", "It should").replace("dictionary", "table")
+    reason = re.sub(r",? (unable to parse|got a number).*", "", reason.replace("tuple", "list"))
+    return InputError(f"{place} = {reprlib.repr(problem['input'])} is not allowed. {reason}.")
