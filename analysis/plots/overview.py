@@ -78,9 +78,10 @@ def plot_degrees(
 
 def pooled(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """Pool shares of whole numbers into bins a quarter wider each, as (middle, share per value)."""
-    powers = np.arange(np.log(values[-1]) / np.log(1.25) + 1)
-    edges = np.unique(np.append(np.floor(1.25**powers), values[-1] + 1).clip(None, values[-1] + 1))
-    edges = np.unique(edges.clip(values[0], None))
+    edges = np.floor(1.25 ** np.arange(np.log(values[-1] + 1) / np.log(1.25) + 2))
+    # A crowded end, as at a cap, closes the last bin. A lone hub says nothing of where it ends.
+    crowded = len(values) == 1 or values[-1] - values[-2] == 1
+    edges = np.unique(edges.clip(values[0], values[-1] + 1 if crowded else None))
     totals, _ = np.histogram(values, edges, weights=shares)
     middles = np.sqrt(edges[:-1] * (edges[1:] - 1))
     return middles[totals > 0], (totals / np.diff(edges))[totals > 0]

@@ -1,0 +1,161 @@
+"""Who gains: friends, caps and requests by wealth, cohort, group or trait."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+
+import abm
+from abm.errors import InputError, suggest
+from abm.history import History
+from analysis.clock import Clock
+from analysis.columns import Floats, degrees, exists, pairs
+from analysis.style import number, outcome_label
+
+#: The best connected are this share of the people present.
+TOP = 0.01
+
+
+def classes(history: History, by: str = "wealth", *, bins: int = 10) -> pd.Series:
+    """Sort the people present at the end by "wealth", "cohort", "group" or a trait.
+
+    Numbers fall into up to `bins` classes of about equal size, named for their range. Equal
+    values are never parted, so integer wealth, which is mostly 1, makes fewer.
+    """
+    column = "join_time" if by == "cohort" else by
+    if column not in history.people:
+        valid = {"cohort", *history.people.columns} - {"join_time", "leave_time", "label"}
+        raise InputError(f"These people have no '{by}' to be sorted by. {suggest(by, valid)}")
+    if bins < 1:
+        raise InputError(f"bins={bins} leaves nowhere to put people. Ask for at least 1.")
+    values = history.people_at()[column].rename(by)
+    if values.dtype.kind not in "iuf":
+        return values.astype("category")
+    if by == "cohort":
+        values = values * Clock.of(history).length
+    ordered = np.sort(values.dropna().to_numpy())
+    if not len(ordered):
+        return values.astype("category")
+    tops = np.unique(ordered)
+    if len(tops) > bins:
+        tops = np.unique(ordered[(np.arange(1, bins + 1) * len(ordered) - 1) // bins])
+    bottoms = ordered[np.append(0, ordered.searchsorted(tops[:-1], "right"))]
+    codes = np.where(values.isna(), -1, tops.searchsorted(values))
+    found = pd.Categorical.from_codes(codes, _range_names(bottoms, tops), ordered=True)
+    return pd.Series(found, values.index, name=by)
+
+
+def _range_names(bottoms: Floats, tops: Floats) -> list[str]:
+    for write in (number, "{:.6g}".format, str):  # the shortest that tells them all apart
+        ends = [(write(bottom), write(top)) for bottom, top in zip(bottoms, tops, strict=True)]
+        names = [bottom if bottom == top else f"{bottom}–{top}" for bottom, top in ends]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def who_gains(history: History, by: str = "wealth", *, bins: int = 10) -> pd.DataFrame:
+    """Compare the `classes` of the people present at the end.
+
+    ===================== =====================================================================
+    ``people``            how many, and their ``share`` of everyone
+    ``mean_friends``      and ``median_friends``
+    ``friendless``        the share with no friend
+    ``best_connected``    their share of the 1% with most friends; ties at its edge count in part
+    ``at_cap``            the share at their friend cap, if the scenario has caps
+    ``acceptance_rate``   the share of the requests that they sent which were accepted
+    ``consent_rate``      the share of the requests that they answered which they accepted
+    ===================== =====================================================================
+
+    The last two need a run made with ``record_requests = true``, and are absent otherwise.
+    """
+    friends = degrees(history)
+    each = pd.DataFrame({"friends": friends, "friendless": friends == 0})
+    each["best_connected"] = _place_among_best(friends)
+    if (full := _at_cap(history, friends)) is not None:
+        each["at_cap"] = full
+    if history.requests is not None:
+        each = each.join(_request_counts(history.requests, len(history.people)))
+    grouped = each.groupby(classes(history, by, bins=bins), observed=True)
+    sizes, sums = grouped.size(), grouped.sum()
+    table = pd.DataFrame(
+        {
+            "people": sizes,
+            "share": sizes / len(each),
+            "mean_friends": sums["friends"] / sizes,
+            "median_friends": grouped["friends"].median(),
+            "friendless": sums["friendless"] / sizes,
+            "best_connected": sums["best_connected"],
+        }
+    )
+    if full is not None:
+        table["at_cap"] = sums["at_cap"] / sizes
+    if history.requests is not None:
+        table["acceptance_rate"] = sums["won"] / sums["sent"]
+        table["consent_rate"] = sums["granted"] / sums["answered"]
+    return table
+
+
+def share_at_cap(history: History) -> float:
+    """Return the share of those present at the end who have all the friends that they may."""
+    friends = degrees(history)
+    full = _at_cap(history, friends)
+    return math.nan if friends.empty else 0.0 if full is None else float(full.mean())
+
+
+def request_outcomes(history: History) -> pd.DataFrame:
+    """Return where requests ended, commonest first: ``meaning``, ``requests`` and ``share``."""
+    counts = history.outcomes.sort_values(ascending=False, kind="stable")
+    meanings = [outcome_label(outcome) for outcome in counts.index]
+    table = pd.DataFrame({"meaning": meanings, "requests": counts, "share": counts / counts.sum()})
+    return table.rename_axis("outcome")
+
+
+def mixing(history: History, by: str = "group", *, bins: int = 10) -> pd.DataFrame:
+    """Return the share of each row's friends who are in each column's class, at the end."""
+    requesters, recipients = pairs(history)
+    found = classes(history, by, bins=bins).cat.remove_unused_categories()
+    names = found.cat.categories
+    if len(names) > 1000:
+        raise InputError(f"'{by}' has {len(names):,} values, too many to cross. Choose another.")
+    codes = found.cat.codes.reindex(history.people.index, fill_value=-1).to_numpy(np.int64)
+    one, other = codes[requesters], codes[recipients]
+    counted = exists(history.friendships, "time", "end_time", math.inf) & (one >= 0) & (other >= 0)
+    cells = np.bincount((one * len(names) + other)[counted], minlength=len(names) ** 2)
+    square = cells.reshape(len(names), len(names))
+    ends = pd.DataFrame(square + square.T, names.rename(by), names.rename("friends in"))
+    return ends.div(ends.sum(axis="columns"), axis="index")
+
+
+def _at_cap(history: History, friends: pd.Series) -> pd.Series | None:
+    if not history.scenario:
+        return None
+    limits = np.asarray(abm.friend_limits(history))
+    return friends >= limits[friends.index] if np.isfinite(limits).any() else None
+
+
+def _place_among_best(friends: pd.Series) -> pd.Series:
+    """Return each person's part of the best connected. The parts add up to 1."""
+    if not friends.any():
+        return friends * math.nan
+    places = math.ceil(TOP * len(friends))
+    edge = np.partition(friends, -places)[-places]
+    above, tied = friends > edge, friends == edge
+    return (above + tied * (places - above.sum()) / tied.sum()) / places
+
+
+def _request_counts(requests: pd.DataFrame, people: int) -> pd.DataFrame:
+    accepted = (requests["outcome"] == "accepted").to_numpy()
+    answered = accepted | (requests["outcome"] == "declined").to_numpy()
+    requesters, recipients = requests["requester"].to_numpy(), requests["recipient"].to_numpy()
+    involved = {
+        "sent": requesters,
+        "won": requesters[accepted],
+        "answered": recipients[answered],
+        "granted": recipients[accepted],
+    }
+    return pd.DataFrame(
+        {name: np.bincount(ids[ids >= 0], minlength=people) for name, ids in involved.items()}
+    )

@@ -1,0 +1,1 @@
+"""Laws of degree: fitting them to a network, and predicting them from a model."""

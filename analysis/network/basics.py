@@ -1,0 +1,74 @@
+"""Single passes over the friendships: degrees, lists of friends, components and degree products."""
+
+import numpy as np
+from numba import njit
+
+from analysis.columns import Counts, Floats, Ids
+
+
+@njit(cache=True)
+def add_degrees(degrees: Ids, first: Ids, second: Ids) -> None:
+    """Count each friendship for both of its people."""
+    for friendship in range(len(first)):
+        degrees[first[friendship]] += 1
+        degrees[second[friendship]] += 1
+
+
+@njit(cache=True)
+def list_friends(degrees: Ids, first: Ids, second: Ids) -> tuple[Counts, Ids]:
+    """Return `starts` and `friends`: a person's are ``friends[starts[p]:starts[p + 1]]``."""
+    starts = np.zeros(len(degrees) + 1, np.int64)
+    for person in range(1, len(degrees)):
+        starts[person + 1] = starts[person] + degrees[person - 1]
+    # Each start is kept one place late, and filling a list moves it on to the next list's start.
+    friends = np.empty(2 * len(first), np.int32)
+    for friendship in range(len(first)):
+        one, other = first[friendship], second[friendship]
+        friends[starts[one + 1]] = other
+        friends[starts[other + 1]] = one
+        starts[one + 1] += 1
+        starts[other + 1] += 1
+    return starts, friends
+
+
+@njit(cache=True)
+def merge_components(roots: Ids, first: Ids, second: Ids) -> None:
+    """Add friendships to a union-find forest, leaving each person with their component's lowest."""
+    for friendship in range(len(first)):
+        one, other = first[friendship], second[friendship]
+        # Rem's algorithm: climb from both sides, splicing the higher tree into the lower.
+        while roots[one] != roots[other]:
+            if roots[one] < roots[other]:
+                one, other = other, one
+            above = roots[one]
+            roots[one] = roots[other]
+            one = above
+    for person in range(len(roots)):
+        roots[person] = roots[roots[person]]
+
+
+@njit(cache=True, fastmath=True)
+def degree_covariance(degrees: Ids, first: Ids, second: Ids, mean: float) -> float:
+    """Return the covariance of the degrees at the two ends of a friendship."""
+    total = 0.0
+    for friendship in range(len(first)):
+        total += (degrees[first[friendship]] - mean) * (degrees[second[friendship]] - mean)
+    return total / len(first)
+
+
+@njit(cache=True)
+def count_earlier(times: Floats, moments: Floats, missing: int) -> Ids:
+    """Count the sorted `moments` before each time. A NaN counts `missing` of them."""
+    counts = np.empty(len(times), np.int32)
+    count = 0
+    for row, time in enumerate(times):
+        if np.isnan(time):
+            counts[row] = missing
+            continue
+        # Times mostly come in order, so the last answer is nearly always right.
+        while count < len(moments) and moments[count] < time:
+            count += 1
+        while count > 0 and moments[count - 1] >= time:
+            count -= 1
+        counts[row] = count
+    return counts

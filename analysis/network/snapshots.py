@@ -1,0 +1,170 @@
+"""The network at chosen moments, each built on the one before when nothing has ended between."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from abm.history import History
+from analysis.columns import Counts, Flags, Floats, Ids, floats, moment, pairs
+from analysis.network import basics, triangles
+from analysis.network.louvain import find_communities
+
+# The most moment-by-person triangle counts to hold at once: 400 MB of them.
+TRIANGLE_CELLS = 50_000_000
+
+
+class Timeline:
+    """A History seen at sorted moments. Iterate over it for the snapshots.
+
+    Everything is worked out when first asked for, so a measure costs only what it needs.
+    """
+
+    def __init__(
+        self, history: History, moments: Sequence[float], *, friendless: bool = True, seed: int = 0
+    ) -> None:
+        first, second = pairs(history)
+        self.moments = np.array(moments, dtype=np.float64)
+        self.people = len(history.people)
+        self.friendless, self.seed = friendless, seed
+        self.joined, self.left = self._lifespans(history.people, "join_time", "leave_time")
+        born, ended = self._lifespans(history.friendships, "time", "end_time")
+        # A friendship cannot outlast either friend, whatever its own row says.
+        if self.joined.any():
+            born = np.maximum(born, np.maximum(self.joined[first], self.joined[second]))
+        if (self.left < len(moments)).any():
+            ended = np.minimum(ended, np.minimum(self.left[first], self.left[second]))
+
+        seen = born < ended
+        rows: slice | Counts = slice(None) if seen.all() else np.flatnonzero(seen)
+        if (np.diff(born[rows]) < 0).any():
+            rows = np.flatnonzero(seen)[np.argsort(born[seen], kind="stable")]
+        # Copies, because Numba would compile everything again for pandas' read-only arrays.
+        self.first, self.second = first[rows].copy(), second[rows].copy()
+        self.born, self.ended = born[rows], ended[rows]
+        self._triangle_counts: tuple[int, Counts] = (0, np.empty((0, 0), np.int64))
+
+    def _lifespans(self, table: pd.DataFrame, start: str, end: str) -> tuple[Ids, Ids]:
+        """Return the index of each row's first moment, and of the first one that it misses."""
+        starts, ends = (floats(table, name).view() for name in (start, end))
+        starts.flags.writeable = ends.flags.writeable = False  # one compiled form for all columns
+        return (
+            basics.count_earlier(starts, self.moments, 0),
+            basics.count_earlier(ends, self.moments, len(self.moments)),
+        )
+
+    def __iter__(self) -> Iterator[Snapshot]:
+        count = len(self.moments)
+        stops = np.searchsorted(self.born, np.arange(count, dtype=np.int32), side="right")
+        endings = np.bincount(self.ended[self.ended < count], minlength=count)
+        earlier = None
+        for index, stop in enumerate(stops):
+            first, second = self.first[:stop], self.second[:stop]
+            if endings[: index + 1].any():
+                alive = self.ended[:stop] > index
+                first, second = first[alive], second[alive]
+            snapshot = Snapshot(self, index, first, second, None if endings[index] else earlier)
+            yield snapshot
+            snapshot.earlier, earlier = None, snapshot  # or the chain would keep them all
+
+    @cached_property
+    def _oriented(self) -> tuple[triangles.Unsigned, triangles.Unsigned, Ids]:
+        degrees = np.zeros(self.people, np.int32)
+        basics.add_degrees(degrees, self.first, self.second)
+        return triangles.orient(degrees, self.first, self.second)
+
+    def triangles_at(self, index: int) -> Counts:
+        """Return everyone's triangles at a moment. One search serves as many moments as fit."""
+        offset, counts = self._triangle_counts
+        if not offset <= index < offset + len(counts):
+            moments = min(len(self.moments) - index, 1 + TRIANGLE_CELLS // (self.people + 1))
+            counts = np.zeros((moments, self.people), np.int64)
+            starts, friends, rows = self._oriented
+            born, ended = (
+                (span.take(rows) - index).clip(0, moments) for span in (self.born, self.ended)
+            )
+            triangles.add_triangle_changes(counts, starts, friends, born, ended)
+            for later in range(1, moments):
+                counts[later] += counts[later - 1]
+            self._triangle_counts = offset, counts = index, counts
+        return np.asarray(counts[index - offset])
+
+
+@dataclass
+class Snapshot:
+    """The friendships alive at a moment. Arrays about people cover everyone who ever joined."""
+
+    timeline: Timeline
+    index: int
+    first: Ids
+    second: Ids
+    #: The snapshot before, if its friendships are the first of ours.
+    earlier: Snapshot | None
+
+    @classmethod
+    def of(cls, history: History, at: float | None, *, seed: int = 0) -> Snapshot:
+        """Return the network at a moment, or at the end."""
+        return next(iter(Timeline(history, [moment(at)], seed=seed)))
+
+    def _resume(self, name: str, blank: Ids) -> tuple[Ids, Ids, Ids]:
+        """Return the earlier snapshot's array if it made one, and the friendships still to add."""
+        if self.earlier is None or name not in vars(self.earlier):
+            return blank, self.first, self.second
+        done = len(self.earlier.first)
+        return getattr(self.earlier, name).copy(), self.first[done:], self.second[done:]
+
+    @cached_property
+    def degrees(self) -> Ids:
+        degrees, first, second = self._resume("degrees", np.zeros(self.timeline.people, np.int32))
+        basics.add_degrees(degrees, first, second)
+        return degrees
+
+    @cached_property
+    def roots(self) -> Ids:
+        """The first to join in each person's component."""
+        alone = np.arange(self.timeline.people, dtype=np.int32)
+        roots, first, second = self._resume("roots", alone)
+        basics.merge_components(roots, first, second)
+        return roots
+
+    @cached_property
+    def counted(self) -> Flags:
+        """Who is measured: those present, or only those of them with a friend."""
+        if not self.timeline.friendless:
+            return self.degrees > 0
+        return (self.timeline.joined <= self.index) & (self.index < self.timeline.left)
+
+    @cached_property
+    def people(self) -> int:
+        return int(np.count_nonzero(self.counted))
+
+    @cached_property
+    def degree_counts(self) -> Floats:
+        """How many people have 0, 1, 2... friends."""
+        counts = np.bincount(self.degrees, minlength=1).astype(np.float64)
+        counts[0] -= len(self.degrees) - self.people
+        return counts
+
+    @cached_property
+    def component_sizes(self) -> Counts:
+        """The size of the component that each person is the root of, else 0."""
+        return np.bincount(self.roots, minlength=len(self.roots)) * self.counted
+
+    @cached_property
+    def friend_lists(self) -> tuple[Counts, Ids]:
+        return basics.list_friends(self.degrees, self.first, self.second)
+
+    @cached_property
+    def partition(self) -> tuple[Ids, float]:
+        """Everyone's Louvain community, and the modularity.
+
+        Each search starts afresh: one begun from an earlier partition would keep its communities
+        long after they had stopped being the best, and so invent a trend.
+        """
+        if not len(self.first):
+            return np.arange(self.timeline.people, dtype=np.int32), np.nan
+        return find_communities(*self.friend_lists, np.random.default_rng(self.timeline.seed))

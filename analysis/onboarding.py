@@ -1,0 +1,88 @@
+"""How people fare in their first days."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import InputError
+from abm.history import History
+from analysis.clock import Clock, span
+from analysis.columns import floats, pairs
+
+#: What `newcomers` gives.
+NEWCOMER_MEASURES = (
+    "newcomers",
+    "newcomer_friends",
+    "newcomer_friendless",
+    "newcomer_left",
+    "first_friend_wait",
+)
+
+
+def newcomers(history: History, after: float, *, since: float = -math.inf) -> pd.Series:
+    """Measure people `after` steps (days, in a real network) from their joining.
+
+    Only those who joined at least that long before the end count, and none before `since`.
+    ``after=0`` is the end of the step in which they joined.
+
+    ======================= ===================================================================
+    ``newcomers``           how many count
+    ``newcomer_friends``    the mean friends of those still present
+    ``newcomer_friendless`` the share of those still present who have no friend
+    ``newcomer_left``       the share who have left
+    ``first_friend_wait``   the mean wait for a first friend, of those who have had one by then
+    ======================= ===================================================================
+    """
+    [row] = _measure(history, [after], since)
+    return pd.Series(row, NEWCOMER_MEASURES, dtype=object, name="newcomers")
+
+
+def newcomer_curve(
+    history: History, after: Iterable[float] | None = None, *, since: float = -math.inf
+) -> pd.DataFrame:
+    """Return `newcomers` at several ages, by default up to half of the History's length.
+
+    Every row follows the same people, those who can be seen at the greatest age, so that the
+    curve shows ageing and not a changing mix of cohorts.
+    """
+    if after is None:
+        start, end = span(history)
+        ages = np.linspace(0, (end - start) / 2, 11)
+        after = np.floor(ages) if Clock.of(history).stepwise else ages
+    ordered = sorted(set(after))
+    rows = _measure(history, ordered, since)
+    return pd.DataFrame(rows, pd.Index(ordered, name="after"), NEWCOMER_MEASURES)
+
+
+def _measure(history: History, ages: list[float], since: float) -> list[tuple[float, ...]]:
+    if not ages or not all(0 <= age < math.inf for age in ages):
+        raise InputError(f"after={ages} is no time since joining. Give zero or more.")
+    sides = pairs(history)
+    join_times = floats(history.people, "join_time")
+    followed = (since <= join_times) & (join_times + ages[-1] <= history.end)
+    stays = (floats(history.people, "leave_time") - join_times)[followed]
+
+    # Each friendship once for either person, with its times as that person's ages.
+    people = np.concatenate(sides, dtype=np.intp)
+    joined = join_times[people].reshape(2, -1)
+    formed = (floats(history.friendships, "time") - joined).ravel()
+    early = np.flatnonzero(formed <= ages[-1])
+    ended = (floats(history.friendships, "end_time") - joined).ravel()[early]
+    people, formed = people[early], formed[early]
+    waits = np.full(len(join_times), np.inf)
+    np.minimum.at(waits, people, formed)
+    waits = waits[followed]
+
+    rows: list[tuple[float, ...]] = []
+    for age in ages:
+        alive = (formed <= age) & ~(ended <= age)
+        left = stays <= age
+        friends = np.bincount(people, alive, len(join_times))[followed][~left]
+        samples = (friends, friends == 0, left, waits[waits <= age])
+        means = (float(sample.mean()) if len(sample) else math.nan for sample in samples)
+        rows.append((len(stays), *means))
+    return rows
