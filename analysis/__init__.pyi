@@ -30,6 +30,15 @@ from .onboarding import newcomer_curve as newcomer_curve
 from .onboarding import newcomers as newcomers
 from .paths import MeanPath as MeanPath
 from .paths import mean_path as mean_path
+from .plots.classes import plot_gains as plot_gains
+from .plots.classes import plot_mixing as plot_mixing
+from .plots.laws import plot_degree_law as plot_degree_law
+from .plots.laws import plot_power_law as plot_power_law
+from .plots.laws import plot_two_regions as plot_two_regions
 from .plots.overview import plot_degrees as plot_degrees
 from .plots.overview import plot_join_curve as plot_join_curve
 from .plots.overview import plot_outcomes as plot_outcomes
+from .plots.trends import plot_evolution as plot_evolution
+from .plots.trends import plot_join_gaps as plot_join_gaps
+from .reports.history import report as report
+from .reports.page import Page as Page

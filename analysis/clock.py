@@ -10,7 +10,7 @@ import numpy as np
 from abm.errors import InputError
 from abm.history import History
 from analysis.columns import Floats
-from analysis.style import number
+from analysis.style import count
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class Clock:
 
     def say(self, duration: float) -> str:
         """Write a duration with its unit, such as "14 days"."""
-        amount = duration * self.length
-        return f"{number(amount)} {self.unit}{'' if amount == 1 else 's'}"
+        return count(duration * self.length, self.unit)
 
 
 def span(history: History) -> tuple[float, float]:
@@ -50,9 +49,9 @@ def span(history: History) -> tuple[float, float]:
     return (float(first), history.end) if np.isfinite(first) else (0.0, 0.0)
 
 
-def even_moments(history: History, count: int) -> Floats:
-    """Return up to `count` evenly spaced moments after the start, the last being the end."""
-    if count < 1:
-        raise InputError(f"moments={count} leaves nothing to measure. Ask for at least 1.")
-    moments = np.linspace(*span(history), count + 1)[1:]
+def even_moments(history: History, most: int) -> Floats:
+    """Return up to `most` evenly spaced moments after the start, the last being the end."""
+    if most < 1:
+        raise InputError(f"moments={most} leaves nothing to measure. Ask for at least 1.")
+    moments = np.linspace(*span(history), most + 1)[1:]
     return np.unique(np.ceil(moments.round(9)) if Clock.of(history).stepwise else moments)

@@ -123,7 +123,7 @@ def _fit_mmf(times: Floats, shares: Floats) -> tuple[tuple[float, ...], Floats]:
 def _shape(times: Floats, shares: Floats) -> str:
     """Describe a curve by where it strays from steady growth."""
     lead = shares - times
-    ahead, behind = lead.max() > 0.05, lead.min() < -0.05
+    ahead, behind = lead.max() > 0.07, lead.min() < -0.07
     if ahead and behind:
         return "S-shaped" if lead.argmin() < lead.argmax() else "fast, slow, then fast again"
     return "slowing down" if ahead else "speeding up" if behind else "steady"

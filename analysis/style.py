@@ -26,6 +26,31 @@ FAINT = "#E6E8EB"
 #: Inches: a little over one column of a two-column paper.
 FIGURE_SIZE = (4.8, 3.3)
 
+#: The measures that are shares, and so are shown as percentages.
+SHARES = frozenset(
+    {"share", "friendless", "best_connected", "at_cap", "acceptance_rate", "consent_rate"}
+    | {"newcomer_friendless", "newcomer_left"}
+)
+_WORDS = {
+    "at_cap": "at their cap",
+    "best_connected": "share of the best connected",
+    "degree_gini": "degree Gini",
+    "max_degree": "maximum degree",
+    "newcomer_friendless": "friendless",
+    "newcomer_friends": "mean friends",
+    "newcomer_left": "have left",
+}
+
+
+def words(name: object) -> str:
+    """Return a measure's name as it is written in a sentence."""
+    return _WORDS.get(str(name), str(name).replace("_", " "))
+
+
+def sentence_case(text: str) -> str:
+    """Raise the first letter, and leave the others as they are."""
+    return text[:1].upper() + text[1:]
+
 
 def outcome_colour(outcome: str) -> str:
     """Return the colour of a request's outcome. Caps are told apart by their side."""
@@ -48,9 +73,14 @@ def number(value: float) -> str:
     """Write a number for a reader: whole ones in full, others to three significant digits."""
     if math.isnan(value):
         return "–"
-    if abs(value) >= 100 or value == round(value):
+    if abs(value) >= 99.95 or value == round(value):
         return f"{value:,.0f}"
-    return f"{value:.3g}"
+    return f"{value:#.3g}"
+
+
+def count(amount: float, singular: str, plural: str = "") -> str:
+    """Write a number with its noun: "1 friend", "2.50 friends"."""
+    return f"{number(amount)} {singular if amount == 1 else plural or singular + 's'}"
 
 
 def percent(share: float) -> str:
@@ -107,6 +137,21 @@ def count_ticks(axis: Axis) -> None:
         axis.set_minor_formatter(NullFormatter())
     else:
         axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
+
+
+def degree_ticks(ax: Axes) -> None:
+    """Label the logarithmic axis of friends."""
+    if ax.dataLim.x1 < 30 * ax.dataLim.x0:
+        ax.set_xscale("log", base=2)  # powers of ten would leave one tick or none
+    count_ticks(ax.xaxis)
+
+
+def bar_rows(ax: Axes, rows: int) -> None:
+    """Lay out horizontal bars from the top down, with room left so that one or two stay slim."""
+    spare = max(0, 4 - rows) / 2
+    ax.set_ylim(rows - 0.4 + spare, -0.6 - spare)
+    ax.grid(False, axis="y")
+    ax.tick_params(axis="y", length=0)
 
 
 def percent_ticks(axis: Axis) -> None:

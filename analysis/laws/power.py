@@ -41,6 +41,13 @@ class PowerLaw:
         )
         return np.asarray(-self.alpha * np.log(values / self.xmin) - math.log(total))
 
+    def at_least(self, values: Floats) -> Floats:
+        """Return the share of the tail that the law puts at each value or above."""
+        if not self.discrete:
+            return (values / self.xmin) ** (1 - self.alpha)
+        beyond = [scaled_zeta(self.alpha, value) for value in values]
+        return np.asarray(np.exp(self.log_chance(values)) * beyond)
+
     def interval(
         self, level: float = 0.95, *, resamples: int = 500, seed: int = 0
     ) -> tuple[float, float]:

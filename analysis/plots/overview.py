@@ -70,9 +70,7 @@ def plot_degrees(
         return ax if ax.lines else style.say_empty(ax, "No friendships")
     middles, shares = pooled(values, counts / counts.sum())
     ax.loglog(middles, shares, "o", color=colour, markersize=4.5, label=label)
-    if ax.dataLim.x1 < 30 * ax.dataLim.x0:
-        ax.set_xscale("log", base=2)  # powers of ten would leave a tick or none
-    style.count_ticks(ax.xaxis)
+    style.degree_ticks(ax)
     return ax
 
 
@@ -100,9 +98,7 @@ def plot_outcomes(history: History, ax: Axes | None = None) -> Axes:
     shares = [style.percent(share) for share in outcomes / outcomes.sum()]
     ax.bar_label(bars, shares, padding=4, fontsize=9, color=style.INK)
     ax.set_yticks(rows, [style.literal(style.outcome_label(name)) for name in outcomes.index])
-    spare = max(0, 4 - len(rows)) / 2  # a lone bar should not fill the axes
-    ax.set(xlim=(0, 1.22 * outcomes.max()), ylim=(len(rows) - 0.4 + spare, -0.6 - spare))
-    ax.grid(False, axis="y")
-    ax.tick_params(axis="y", length=0)
+    ax.set_xlim(0, 1.22 * outcomes.max())
+    style.bar_rows(ax, len(rows))
     style.count_ticks(ax.xaxis)
     return ax

@@ -1,0 +1,66 @@
+"""The report on one History, simulated or real."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+
+import tomli_w
+
+from abm.history import History
+from analysis.clock import Clock, span
+from analysis.columns import pairs
+from analysis.reports import people, structure
+from analysis.reports.page import Page
+
+# A scenario can list a million wealths, and the page should not.
+LONGEST_SCENARIO = 20_000
+
+
+def _add_recipe(page: Page, history: History) -> None:
+    page.results["seed"] = history.seed
+    page.section("Scenario and seed" if history.scenario else "Source")
+    versions = ", ".join(f"{name} {version}" for name, version in history.versions.items())
+    seed = "" if history.seed is None else f"Seed {history.seed}. "
+    page.text(f"{seed}Made with {versions}.")
+    if history.scenario:
+        try:
+            text = tomli_w.dumps(history.scenario)
+        except TypeError:  # TOML has no null
+            text = json.dumps(history.scenario, indent=2, default=str)
+        if len(text) > LONGEST_SCENARIO:
+            text = text[:LONGEST_SCENARIO] + "\n# Cut short: the run's manifest.json has it all."
+        page.code(text)
+
+
+SECTIONS = {
+    "structure": structure.add_summary,
+    "degrees": structure.add_degrees,
+    "requests": people.add_requests,
+    "growth": people.add_growth,
+    "who gains": people.add_gains,
+    "groups": people.add_groups,
+    "newcomers": people.add_newcomers,
+    "evolution": structure.add_evolution,
+    "scenario": _add_recipe,
+}
+
+
+def report(
+    history: History,
+    *,
+    title: str = "How the network grew",
+    progress: Callable[[str], object] = lambda section: None,
+) -> Page:
+    """Measure everything and return the page; ``.save(folder)`` writes it.
+
+    Sections with nothing to show are left out. `progress` hears the name of each as it starts.
+    """
+    pairs(history)  # refuses anything but a sound History
+    clock, (start, end) = Clock.of(history), span(history)
+    kind = "A simulated" if clock.stepwise else "A real"
+    page = Page(title, f"{kind} network" + f" over {clock.say(end - start)}" * (end > start))
+    for name, add in SECTIONS.items():
+        progress(name)
+        add(page, history)
+    return page

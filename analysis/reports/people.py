@@ -1,0 +1,182 @@
+"""The report's sections on people: when they came, what they asked for and what they got."""
+
+from __future__ import annotations
+
+import math
+
+import pandas as pd
+
+from abm.history import History
+from analysis.clock import Clock
+from analysis.gains import TOP, mixing, request_outcomes, share_at_cap, who_gains
+from analysis.gaps import join_gaps
+from analysis.growth import fit_join_curve
+from analysis.onboarding import newcomer_curve
+from analysis.plots.classes import plot_gains, plot_mixing
+from analysis.plots.overview import plot_join_curve, plot_outcomes
+from analysis.plots.trends import plot_evolution, plot_join_gaps
+from analysis.reports.page import Page
+from analysis.style import count, number, percent
+
+RATES = ("acceptance_rate", "consent_rate")
+
+
+def add_growth(page: Page, history: History) -> None:
+    """Say how people arrived, and whether they befriended those who came with them."""
+    clock, fit, gaps = Clock.of(history), fit_join_curve(history), join_gaps(history)
+    kept = ("label", "shape", "area", "quartic_r2", "mmf_r2", "quartic", "mmf")
+    page.results["join_curve"] = {name: getattr(fit, name) for name in kept}
+    page.results["join_gaps"] = {
+        name: getattr(gaps, name) for name in ("mean", "chance_mean", "rate")
+    }
+    left = int(history.people["leave_time"].count())
+    leavers = f" Of the {len(history.people):,} who joined, {left:,} left." if left else ""
+    if fit.label is None:
+        if len(history.people) > 1:
+            page.findings.append(f"Everyone joined at once.{leavers}")
+        return
+    page.findings.append(
+        f"Growth was {fit.shape}; Fire and Guestrin's name for such a join curve is "
+        f"“{fit.label}” (normalised area {fit.area:.2f}).{leavers}"
+    )
+    page.section("Growth")
+    caption = f"The join curve. R² is {fit.quartic_r2:.3f} for a quartic, {fit.mmf_r2:.3f} for MMF."
+    page.plot("join_curve", caption, plot_join_curve, history, fit=fit)
+    if not gaps.table.empty:
+        page.findings.append(
+            f"Friends joined {clock.say(gaps.mean)} apart on average, against "
+            f"{clock.say(gaps.chance_mean)} for any two people."
+        )
+        rate = number(gaps.rate / clock.length)
+        caption = (
+            f"How far apart friends joined. The fit decays at a rate of {rate} a {clock.unit}."
+        )
+        page.plot("join_gaps", caption, plot_join_gaps, gaps, clock=clock)
+        caption = "The same gaps against chance. Above 1, such pairs are friends more often."
+        page.plot("join_gap_ratio", caption, plot_join_gaps, gaps, ratio=True, clock=clock)
+        page.table("join_gaps", "The gaps, bin by bin.", gaps.table, shown=False)
+    page.table("join_curve", "The join curve and its fits.", fit.curve, shown=False)
+
+
+def add_requests(page: Page, history: History) -> None:
+    """Say where requests ended, and how many people are at their cap."""
+    outcomes = request_outcomes(history)
+    page.results["outcomes"] = outcomes["requests"].to_dict()
+    page.results["share_at_cap"] = full = share_at_cap(history)
+    outcomes = outcomes[outcomes["requests"] > 0]
+    if outcomes.empty:
+        return
+    finding = (
+        f"Of {count(outcomes['requests'].sum(), 'request')}, "
+        f"{percent(outcomes['share'].get('accepted', 0))} ended in a friendship."
+    )
+    if not (others := outcomes.drop("accepted", errors="ignore")).empty:
+        commonest = others.iloc[0]
+        finding += (
+            f" The commonest other end was “{commonest['meaning']}” "
+            f"({percent(commonest['share'])})."
+        )
+    if full > 0:
+        finding += f" At the end {percent(full)} of people are at their friend cap."
+    page.findings.append(finding)
+    page.section("Requests")
+    page.plot("outcomes", "Where requests ended.", plot_outcomes, history)
+    shown = outcomes.set_index("meaning").rename_axis("outcome")
+    page.table("outcomes", "Every request ends in one outcome.", outcomes, shown=shown)
+
+
+def add_gains(page: Page, history: History) -> None:
+    """Compare the rich with the poor, and the early with the late."""
+    extremes = {"wealth": ("richest", "poorest", -1), "cohort": ("earliest", "latest", 1)}
+    for by, (first_name, last_name, direction) in extremes.items():
+        if by != "cohort" and by not in history.people:
+            continue
+        table = who_gains(history, by)
+        if len(table) < 2 or not page.results["friendships"]:
+            continue
+        first, last = (row for _, row in table.iloc[[0, -1][::direction]].iterrows())
+        finding = (
+            f"The {first_name} {percent(first['share'])} average "
+            f"{count(first['mean_friends'], 'friend')}, and the {last_name} "
+            f"{percent(last['share'])} average {number(last['mean_friends'])}."
+        )
+        rates = [row.get("acceptance_rate", math.nan) for row in (first, last)]
+        if abs(rates[0] - rates[1]) > 0.001:
+            finding += (
+                f" Their requests succeed {percent(rates[0])} and {percent(rates[1])} of the time."
+            )
+        page.findings.append(finding)
+        explained = f"the {Clock.of(history).unit} of joining" if by == "cohort" else by
+        page.section(f"By {by}", f"Up to ten classes by {explained}; equal values stay together.")
+        _add_classes(page, history, table)
+
+
+def add_groups(page: Page, history: History) -> None:
+    """Compare the scenario's groups, and show who mixes with whom."""
+    if "group" not in history.people or not page.results["friendships"]:
+        return
+    if (table := who_gains(history, "group")).empty:
+        return
+    shares = mixing(history, "group")
+    page.results["groups"] = table.rename(index=str).to_dict("index")
+    name = table["mean_friends"].idxmax()
+    best = table.loc[name]
+    page.findings.append(
+        f"Group “{name}” has most friends, {number(best['mean_friends'])} on average. It makes up "
+        f"{percent(best['share'])} of the people, {percent(best['best_connected'])} of the "
+        f"best-connected {percent(TOP)}, and {percent(shares.loc[name, name])} of its own friends."
+    )
+    page.section("By group")
+    page.plot("mixing", "Where each group finds its friends.", plot_mixing, shares)
+    _add_classes(page, history, table)
+    page.table("mixing", "The share of each group's friends in each group.", shares, shown=False)
+
+
+def _add_classes(page: Page, history: History, table: pd.DataFrame) -> None:
+    by = table.index.name
+    page.plot(f"friends_by_{by}", f"Friends at the end, by {by}.", plot_gains, table)
+    caption = f"Their share of everyone, and of the best-connected {percent(TOP)}."
+    page.plot(f"best_connected_by_{by}", caption, plot_gains, table, "share", "best_connected")
+    if RATES[0] in table:
+        caption = "The share accepted of the requests that they sent, and of those they answered."
+        page.plot(f"acceptance_by_{by}", caption, plot_gains, table, *RATES)
+    if "at_cap" in table and table["at_cap"].any():
+        page.plot(f"cap_by_{by}", "The share at their friend cap.", plot_gains, table, "at_cap")
+    caption = f"The best connected are the {percent(TOP)} with most friends."
+    if RATES[0] not in table and len(history.steps):
+        caption += " Acceptance rates need a run with record_requests = true."
+    page.table(f"by_{by}", caption, table)
+
+
+def add_newcomers(page: Page, history: History) -> None:
+    """Say how people fared after joining."""
+    clock, curve = Clock.of(history), newcomer_curve(history)
+    if len(curve) < 2 or not curve["newcomers"].iloc[0] or history.friendships.empty:
+        return
+    age, early = curve.index[1], curve.iloc[1]
+    page.results["newcomers"] = {"after": age, **early, "newcomers": int(early["newcomers"])}
+    if early["newcomer_left"] < 1:
+        alone = early["newcomer_friendless"]
+        finding = (
+            f"People had {count(early['newcomer_friends'], 'friend')} on average {clock.say(age)} "
+            f"after joining{f', and {percent(alone)} had none' if alone else ''}."
+        )
+        if (wait := curve["first_friend_wait"].iloc[-1]) > 0.01:
+            finding += (
+                f" Those who made a friend within {clock.say(curve.index[-1])} waited "
+                f"{clock.say(wait)} for the first, on average."
+            )
+        page.findings.append(finding)
+    page.section(
+        "Newcomers",
+        f"These follow the {count(early['newcomers'], 'person', 'people')} who joined at least "
+        f"{clock.say(curve.index[-1])} before the end.",
+    )
+    captions = {
+        "newcomer_friends": "Friends of those still present.",
+        "newcomer_friendless": "The share of those still present who have no friend.",
+    }
+    for name, caption in captions.items():
+        if curve[name].any():
+            page.plot(name, caption, plot_evolution, curve, name, clock=clock)
+    page.table("newcomers", "The same, with departures and waits.", curve, shown=False)

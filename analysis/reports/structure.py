@@ -1,0 +1,174 @@
+"""The report's sections on the network as a whole. Each adds its findings, figures and results."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict
+
+import pandas as pd
+
+from abm.history import History
+from analysis.clock import Clock, even_moments
+from analysis.columns import degrees
+from analysis.laws.bpa import fit_bpa
+from analysis.laws.power import PowerLaw, fit_power_law
+from analysis.laws.regions import fit_two_regions
+from analysis.measures import SUMMARY_MEASURES, evolution, summary
+from analysis.paths import mean_path
+from analysis.plots.laws import plot_power_law, plot_two_regions
+from analysis.plots.trends import plot_evolution
+from analysis.reports.page import Page
+from analysis.style import count, number, percent, sentence_case, words
+
+MOMENTS = 40
+# Louvain is run at as many moments as keep the friendships it must visit near this: some seconds.
+LOUVAIN_FRIENDSHIPS = 12_000_000
+# Clauset, Shalizi and Newman find smaller tails too small to tell anything from.
+SMALLEST_TAIL = 50
+
+MEANINGS = {
+    "people": "present at the end",
+    "friendships": "alive at the end",
+    "mean_degree": "friends a person",
+    "max_degree": "the most friends that anyone has",
+    "density": "the share of all pairs who are friends",
+    "triangles": "threes who are all friends",
+    "clustering": "how often two of one's friends are friends",
+    "assortativity": "the correlation of friends' degrees",
+    "components": "sets of people joined by paths",
+    "largest_component": "people in the largest",
+    "isolated": "people with no friend",
+    "degree_gini": "0 if all have as many friends, near 1 if few have all",
+    "mean_path": "links between two in the largest component",
+}
+
+
+def add_summary(page: Page, history: History) -> None:
+    """Say how large and how tightly knit the network ended up."""
+    found, path = summary(history), mean_path(history)
+    page.results |= {**found, "mean_path": path.value, "mean_path_error": path.error}
+    people, friendships = found["people"], found["friendships"]
+    if not people:
+        page.findings.append("Nobody is present at the end, so there is no network to measure.")
+    elif not friendships:
+        page.findings.append(
+            f"At the end the network has {count(people, 'person', 'people')} and no friendships, "
+            "so paths, degree laws and inequality are undefined."
+        )
+    else:
+        alone = found["isolated"] / people
+        friendless = f"{percent(alone)} have none" if alone else "everyone has at least one"
+        error = "" if path.exact else f" (from a sample, standard error {path.error:.2g})"
+        page.findings += [
+            f"At the end {people:,} people share {count(friendships, 'friendship')}. The average "
+            f"person has {count(found['mean_degree'], 'friend')}, the best connected has "
+            f"{found['max_degree']:,}, and {friendless}.",
+            f"The largest connected part holds {percent(path.people / people)} of them, and two "
+            f"people in it are on average {count(path.value, 'link')} apart{error}. Clustering is "
+            f"{number(found['clustering'])}, where friendships placed at random would give at "
+            f"most {number(found['density'])}.",
+        ]
+    table = pd.DataFrame({"value": pd.Series({**found, "mean_path": path.value}, dtype=object)})
+    table = table.rename_axis("measure").assign(meaning=pd.Series(MEANINGS))
+    page.section("The network at the end")
+    shown = table.rename(index=lambda name: sentence_case(words(name)))
+    page.table("summary", "Everyone present counts, with friends or not.", table, shown=shown)
+
+
+def add_degrees(page: Page, history: History) -> None:
+    """Say how friends are spread, and by what law."""
+    if not page.results["friendships"]:
+        return
+    friends = degrees(history)
+    law, regions, bpa = fit_power_law(friends), fit_two_regions(friends), fit_bpa(friends)
+    interval, rivals = law.interval(resamples=200), law.compare()
+    fits = {
+        "power_law": {
+            **{name: getattr(law, name) for name in ("alpha", "xmin", "tail_size", "ks")},
+            **dict(zip(("alpha_low", "alpha_high"), interval, strict=True)),
+        },
+        "two_regions": {
+            "head": regions.head.alpha,
+            "tail": regions.tail.alpha,
+            "bowing_ratio": regions.bowing_ratio,
+        },
+        "bpa": asdict(bpa),
+    }
+    page.results |= fits
+
+    top = friends.nlargest(math.ceil(len(friends) / 10)).sum() / friends.sum()
+    page.findings.append(
+        f"The best-connected tenth have {percent(top)} of all friends "
+        f"(Gini {page.results['degree_gini']:.2f}). {_tail_verdict(law, interval, rivals)}"
+    )
+    page.section("Degrees")
+    caption = "The tail's law, and the closest law of bidirectional preferential attachment (BPA)."
+    page.plot("power_law", caption, plot_power_law, law, bpa=bpa)
+    caption = "Separate laws for 1 to 4 friends and for 8 to 64."
+    if regions.shape != "unclear" and friends.min() <= regions.head.low:
+        caption += f" They amount to {regions.shape.replace('single', 'a single')}."
+    if regions.bowed:
+        caption += " The head bows: it has under a tenth of what the tail predicts at one friend."
+    page.plot("degrees", caption, plot_two_regions, friends)
+    if law.tail_size >= SMALLEST_TAIL:
+        caption = "The power law against its rivals on the same tail; a positive ratio favours it."
+        page.table("degree_rivals", caption, rivals)
+    rows = [(fit, name, value) for fit, values in fits.items() for name, value in values.items()]
+    table = pd.DataFrame(rows, columns=["law", "parameter", "value"])
+    page.table("degree_laws", "The parameters of every fit.", table, shown=False)
+    table = friends.value_counts().sort_index().to_frame("people")
+    page.table("degrees", "How many people have each number of friends.", table, shown=False)
+
+
+def _tail_verdict(law: PowerLaw, interval: tuple[float, float], rivals: pd.DataFrame) -> str:
+    if law.tail_size < SMALLEST_TAIL:
+        return "There are too few people or distinct degrees to judge a power law."
+    fit = (
+        f"exponent {law.alpha:.2f} (95% interval {interval[0]:.2f} to {interval[1]:.2f}) for the "
+        f"{law.tail_size:,} people with {law.xmin:,.0f} or more friends"
+    )
+    names = {"lognormal": "a lognormal", "exponential": "an exponential"}
+    better = [names[rival] for rival, winner in rivals["favours"].items() if winner == rival]
+    if better:
+        verb = "fit" if len(better) > 1 else "fits"
+        return f"The best power law has {fit}, but {' and '.join(better)} {verb} them better."
+    tied = [names[rival] for rival, winner in rivals["favours"].items() if winner == "neither"]
+    caveat = f", though {' or '.join(tied)} does as well" if tied else ""
+    return f"The best power law has {fit}{caveat}."
+
+
+def add_evolution(page: Page, history: History) -> None:
+    """Show the structure over time."""
+    if history.friendships.empty:
+        return
+    clock, moments = Clock.of(history), even_moments(history, MOMENTS)
+    table = evolution(history, moments, measures=SUMMARY_MEASURES)
+    stride = 1 + int(table["friendships"].sum()) // LOUVAIN_FRIENDSHIPS
+    chosen = moments[::-stride] if stride < len(moments) / 2 else moments[-1:]
+    found = evolution(history, chosen, measures=["communities", "modularity", "isolated"])
+    # Someone friendless would be a community and a component of one, and swamp both counts.
+    table["communities"] = found["communities"] - found["isolated"]
+    table["modularity"] = found["modularity"]
+    shown = table.assign(components=table["components"] - table["isolated"])
+    last = table.iloc[-1]
+    page.results |= {"communities": int(last["communities"]), "modularity": last["modularity"]}
+    if last["friendships"]:
+        page.findings.append(
+            f"Those with friends fall into {count(last['communities'], 'community', 'communities')}"
+            f", with modularity {last['modularity']:.2f}."
+        )
+    if len(moments) < 2:
+        return
+    page.section("Over time")
+    captions = {
+        ("mean_degree",): "Friends a person, the friendless included.",
+        ("degree_gini",): "How unequally friends are shared.",
+        ("clustering",): "How often two of a person's friends are friends themselves.",
+        ("assortativity",): "Above zero, the well connected befriend each other.",
+        ("components", "communities"): "Components and Louvain communities of those with friends.",
+        ("modularity",): "How sharply the communities are set apart.",
+    }
+    for names, caption in captions.items():
+        page.plot(f"evolution_{names[0]}", caption, plot_evolution, shown, *names, clock=clock)
+    caption = f"Every measure at {len(moments)} moments; its communities leave out the friendless."
+    page.table("evolution", caption, table, shown=False)
