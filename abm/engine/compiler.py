@@ -7,7 +7,7 @@ recompiles.
 
 import hashlib
 import re
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -25,11 +25,11 @@ from abm.engine.lowering import (
     object_at,
     word_code,
 )
-from abm.engine.rule_code import RuleCode, is_users, read_code, with_compiled_helpers
+from abm.engine.methods import UsersMethod, own_method
+from abm.engine.rule_code import RuleCode, is_users, read_code
 from abm.engine.state import State
 from abm.policy import Policy
 
-_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 _COLUMN_TYPES = {
     np.dtype(dtype): ColumnType(numba.from_dtype(dtype))
     for dtype in (np.int32, np.int64, np.float64)
@@ -38,21 +38,6 @@ _COLUMN_TYPES = {
 
 class CannotCompileError(Exception):
     """A rule uses Python that Numba cannot compile. The message says which and where."""
-
-
-@cache
-def _own_method(function: FunctionType) -> Any:
-    return numba.njit(forceinline=not hasattr(function, "out_of_line"), **_INNER)(function)
-
-
-def _users_method(function: FunctionType, digest: str) -> Any:
-    def compile_copy(copy: FunctionType) -> Any:
-        # Cached machine code is linked by name, so each edit needs a name of its own.
-        copy.__qualname__ += f"_{digest}"
-        options = _INNER | {"_nrt": True, "boundscheck": True, "forceinline": True}
-        return numba.njit(**options)(copy)
-
-    return compile_copy(with_compiled_helpers(function, compile_copy))
 
 
 def _attributes(owner: State | Policy, code: RuleCode) -> dict[str, Any]:
@@ -82,7 +67,8 @@ def _entry_point(root: ObjectType) -> Any:
 def _first_obstacle(report: str) -> str:
     """Cut Numba's long report down to its first complaint and where that arose."""
     lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", report).splitlines()]
-    complaint = next(line for line in lines if line and not line.startswith("Failed in"))
+    wrappers = ("Failed in", "- Resolution failure")
+    complaint = next(line for line in lines if line and not line.startswith(wrappers))
     places = re.findall(r'File "([^"]+)", line (\d+)', report)
     where = f"{Path(places[0][0]).name}, line {places[0][1]}: " if places else ""
     return where + re.sub(r"_[0-9a-f]{24}", "", complaint).rstrip(".:")
@@ -134,9 +120,7 @@ class Compiled:
         if kind.name not in LAYOUTS or is_users(cls):
             # Renewed for a user's class: its namesake's constants may have changed since.
             methods = {
-                name: cache(partial(_users_method, method, digest))
-                if is_users(method)
-                else partial(_own_method, method)
+                name: UsersMethod(method, digest) if is_users(method) else own_method(method)
                 for name, method in code.methods.items()
             }
             LAYOUTS[kind.name] = Layout(fields, switches, methods)

@@ -21,7 +21,7 @@ from numba.core.typing.templates import (
     infer_global,
 )
 from numba.cpython.slicing import fix_slice
-from numba.extending import intrinsic, lower_builtin, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, overload, register_jitable, register_model
 
 from abm.engine import state
 
@@ -129,22 +129,19 @@ class _ObjectAttributes(AttributeTemplate):
 
 @cache
 def _method_template(name: str) -> type:
-    def dispatcher(owner: ObjectType) -> Any:
-        return types.Dispatcher(LAYOUTS[owner.name].methods[name]())
-
     class Method(AbstractTemplate):
         key = (ObjectType, name)
         this: ObjectType
 
         def generic(self, args: Any, kws: Any) -> Any:
             args = (self.this, *map(types.unliteral, args))
-            return dispatcher(self.this).get_call_type(self.context, args, kws).as_method()
+            method = LAYOUTS[self.this.name].methods[name]
+            return method.signature(self.context, args, kws).as_method()
 
-    @lower_builtin(Method.key, ObjectType, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
     def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function = context.get_function(dispatcher(signature.args[0]), signature)
-        return function(builder, args)
+        return LAYOUTS[signature.args[0].name].methods[name].call(context, builder, signature, args)
 
+    lower_builtin(Method.key, ObjectType, types.VarArg(types.Any))(call)
     return Method
 
 
@@ -316,4 +313,4 @@ def _data_pointer(_: Any, column: ColumnType) -> Any:
 
 data_pointer = intrinsic(_data_pointer)
 overload(state.as_array)(lambda column: lambda column: carray(data_pointer(column), len(column)))
-overload(state.sort_by, jit_options={"_nrt": True})(lambda entries, keys: state.sort_by)
+register_jitable(_nrt=True)(state.sort_by)

@@ -1,0 +1,93 @@
+"""Compile methods as parts of one program.
+
+Numba would optimise each of a hundred small methods, and emit its machine code, and then do both
+again for every caller. Here a method is only translated, and the whole loop is optimised once.
+"""
+
+import inspect
+from functools import cache, cached_property
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core import compiler, errors, registry
+from numba.core.codegen import JITCodeLibrary
+
+from abm.engine.rule_code import with_compiled_helpers
+
+
+class _Part(JITCodeLibrary):
+    """Code that is only ever linked into other code."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class OwnMethod:
+    """One of befriend's methods, compiled once for each set of argument types."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self._function = function
+        self._results: dict[tuple[Any, ...], Any] = {}
+
+    def signature(self, context: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if keywords:
+            raise errors.TypingError(f"{self._function.__name__} takes no keywords when compiled")
+        if args not in self._results:
+            try:
+                self._results[args] = self._compile(args)
+            except errors.NumbaError as error:
+                self._results[args] = error  # or each level of callers would try it all again
+        if isinstance(self._results[args], Exception):
+            raise self._results[args]
+        return self._results[args].signature.replace(pysig=inspect.signature(self._function))
+
+    def call(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = self._results[signature.args]
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, args)
+
+    def _compile(self, args: tuple[Any, ...]) -> Any:
+        flags, target = compiler.Flags(), registry.cpu_target
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt = False
+        flags.forceinline = not hasattr(self._function, "out_of_line")
+        library = _Part(target.target_context.codegen(), self._function.__qualname__)
+        contexts = (target.typing_context, target.target_context)
+        result = compiler.compile_extra(*contexts, self._function, args, None, flags, {}, library)
+        if not flags.forceinline:
+            library.get_function(result.fndesc.llvm_func_name).add_function_attribute("noinline")
+        return result
+
+
+own_method = cache(OwnMethod)
+
+
+class UsersMethod:
+    """A user's method. It gets all that Numba offers, with every array index checked."""
+
+    def __init__(self, function: FunctionType, digest: str) -> None:
+        self._function, self._digest = function, digest
+
+    def signature(self, context: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return self._dispatcher.get_call_type(context, args, keywords)
+
+    def call(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_function(self._dispatcher, signature)(builder, args)
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        copy = with_compiled_helpers(self._function, self._compile)
+        return numba.types.Dispatcher(self._compile(copy))
+
+    def _compile(self, copy: FunctionType) -> Any:
+        # Cached machine code is linked by name, so each edit needs a name of its own.
+        copy.__qualname__ += f"_{self._digest}"
+        inner = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": True}
+        return numba.njit(forceinline=True, boundscheck=True, **inner)(copy)

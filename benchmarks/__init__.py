@@ -1,0 +1,1 @@
+"""befriend beside fairly written peers, in one run. See docs/benchmarks.md."""

@@ -1,0 +1,47 @@
+"""Time two ways to do the same work, and print their ratio."""
+
+import gc
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from time import perf_counter
+
+from rich.console import Console
+from rich.table import Table
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`ours` should be at least `target` times as fast as `peer`."""
+
+    work: str
+    peer_name: str
+    ours: Callable[[], object]
+    peer: Callable[[], object]
+    target: float
+
+
+def best_time(work: Callable[[], object], patience: float = 4.0) -> float:
+    """Return the best of up to 9 runs, which are cut short once they have taken some seconds."""
+    times: list[float] = []
+    while len(times) < 9 and sum(times) < patience:
+        gc.collect()
+        started = perf_counter()
+        result = work()
+        times.append(perf_counter() - started)
+        del result
+    return min(times)
+
+
+def report(comparisons: Iterable[Comparison]) -> bool:
+    """Run and print the comparisons, and say whether all met their targets."""
+    table = Table("Work", "befriend", "Peer", "Peer's time", "Ratio", "Target", box=None)
+    all_met = True
+    for item in comparisons:
+        item.ours()  # compiles
+        ours, peer = best_time(item.ours), best_time(item.peer)
+        is_met = peer / ours >= item.target
+        all_met &= is_met
+        ratio, target = f"{peer / ours:.2f}×", f"{item.target:.2g}×" + ("" if is_met else " MISSED")
+        table.add_row(item.work, f"{ours:.3f} s", item.peer_name, f"{peer:.3f} s", ratio, target)
+    Console(width=130).print(table)
+    return all_met
