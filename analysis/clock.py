@@ -9,7 +9,7 @@ import numpy as np
 
 from abm.errors import InputError
 from abm.history import History
-from analysis.columns import Floats
+from analysis.columns import Floats, require_history
 from analysis.style import count
 
 
@@ -24,6 +24,7 @@ class Clock:
     @classmethod
     def of(cls, history: History) -> Clock:
         """Real networks count days; simulations count steps, or what their scenario says one is."""
+        require_history(history)
         if "time" not in history.steps:
             return cls("day", stepwise=False)
         step = str(history.scenario.get("step") or "")

@@ -23,13 +23,18 @@ def floats(table: pd.DataFrame, column: str) -> Floats:
     return np.asarray(table[column].to_numpy(), dtype=np.float64)
 
 
-def pairs(history: History) -> tuple[Ids, Ids]:
-    """Return the requester and recipient of every friendship, safe to use as indices."""
+def require_history(history: object) -> None:
+    """Refuse what is often given in a History's place: a model, a graph, the name of a folder."""
     if not isinstance(history, History):
         raise InputError(
             f"Measures take a History, not a {type(history).__name__}. "
             "Get one from model.run() or History.load(folder)."
         )
+
+
+def pairs(history: History) -> tuple[Ids, Ids]:
+    """Return the requester and recipient of every friendship, safe to use as indices."""
+    require_history(history)
     people = len(history.people)
     requesters, recipients = (history.friendships[n].to_numpy() for n in ("requester", "recipient"))
     for ids in (requesters, recipients):

@@ -11,7 +11,7 @@ import abm
 from abm.errors import InputError, suggest
 from abm.history import History
 from analysis.clock import Clock
-from analysis.columns import Floats, degrees, exists, pairs
+from analysis.columns import Floats, degrees, exists, pairs, require_history
 from analysis.style import number, outcome_label
 
 #: The best connected are this share of the people present.
@@ -24,6 +24,7 @@ def classes(history: History, by: str = "wealth", *, bins: int = 10) -> pd.Serie
     Numbers fall into up to `bins` classes of about equal size, named for their range. Equal
     values are never parted, so integer wealth, which is mostly 1, makes fewer.
     """
+    require_history(history)
     column = "join_time" if by == "cohort" else by
     if column not in history.people:
         valid = {"cohort", *history.people.columns} - {"join_time", "leave_time", "label"}

@@ -130,20 +130,16 @@ def say_empty(ax: Axes, reason: str) -> Axes:
 
 def count_ticks(axis: Axis) -> None:
     """Label an axis 1, 10, 2.5k, 1M, with no exponent to decode."""
-    from matplotlib.ticker import MaxNLocator, NullFormatter
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
     axis.set_major_formatter(lambda value, _: _short(value))
-    if axis.get_scale() == "log":
-        axis.set_minor_formatter(NullFormatter())
-    else:
+    if axis.get_scale() != "log":
         axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 2.5, 5, 10]))
-
-
-def degree_ticks(ax: Axes) -> None:
-    """Label the logarithmic axis of friends."""
-    if ax.dataLim.x1 < 30 * ax.dataLim.x0:
-        ax.set_xscale("log", base=2)  # powers of ten would leave one tick or none
-    count_ticks(ax.xaxis)
+        return
+    axis.set_minor_formatter(NullFormatter())
+    lowest, highest = sorted(axis.get_data_interval())
+    if highest < 200 * lowest:  # powers of ten alone would leave a tick or two
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def bar_rows(ax: Axes, rows: int) -> None:

@@ -42,7 +42,7 @@ def plot_power_law(fit: PowerLaw, ax: Axes | None = None, *, bpa: BpaFit | None 
         shares = np.append(1, 1 - bpa.at_most(degrees[1:] - 1))
         ax.plot(degrees, shares, "--", color=style.GREEN, label="closest BPA law")
     ax.set_ylim(lowest, 1.5)
-    style.degree_ticks(ax)
+    style.count_ticks(ax.xaxis)
     style.legend(ax)
     return ax
 
@@ -75,6 +75,6 @@ def plot_degree_law(
     middles, shares = pooled(law.index.to_numpy(np.float64), (law / law.sum()).to_numpy())
     visible = shares > (ax.dataLim.y0 / 3 if ax.lines else 1e-9)
     ax.loglog(middles[visible], shares[visible], color=colour, label=label)
-    style.degree_ticks(ax)
+    style.count_ticks(ax.xaxis)
     style.legend(ax)
     return ax

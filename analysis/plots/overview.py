@@ -70,7 +70,7 @@ def plot_degrees(
         return ax if ax.lines else style.say_empty(ax, "No friendships")
     middles, shares = pooled(values, counts / counts.sum())
     ax.loglog(middles, shares, "o", color=colour, markersize=4.5, label=label)
-    style.degree_ticks(ax)
+    style.count_ticks(ax.xaxis)
     return ax
 
 

@@ -9,7 +9,6 @@ import tomli_w
 
 from abm.history import History
 from analysis.clock import Clock, span
-from analysis.columns import pairs
 from analysis.reports import people, structure
 from analysis.reports.page import Page
 
@@ -56,7 +55,6 @@ def report(
 
     Sections with nothing to show are left out. `progress` hears the name of each as it starts.
     """
-    pairs(history)  # refuses anything but a sound History
     clock, (start, end) = Clock.of(history), span(history)
     kind = "A simulated" if clock.stepwise else "A real"
     page = Page(title, f"{kind} network" + f" over {clock.say(end - start)}" * (end > start))

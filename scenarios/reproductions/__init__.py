@@ -1,0 +1,22 @@
+"""The results of two papers, worked out again and judged against what they printed."""
+
+from collections.abc import Callable
+
+from abm.errors import InputError, suggest
+from scenarios.reproductions import bpa, tpa
+from scenarios.reproductions.checks import Check, Reproduction
+
+__all__ = ["PAPERS", "Check", "Reproduction", "reproduce"]
+
+PAPERS = {"tpa": tpa.reproduce, "bpa": bpa.reproduce}
+
+
+def reproduce(
+    paper: str, *, seed: int = 1, progress: Callable[[str], object] = lambda work: None
+) -> Reproduction:
+    """Reproduce "tpa" or "bpa". `progress` hears of each piece of work as it starts."""
+    if paper not in PAPERS:
+        raise InputError(f"There is no paper called '{paper}'. {suggest(paper, PAPERS)}")
+    if seed < 0:
+        raise InputError(f"The seed {seed} is negative. Give a whole number of zero or more.")
+    return PAPERS[paper](seed, progress)

@@ -1,0 +1,130 @@
+"""The report and the page under it: what it says, what it writes and what it refuses."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import analysis
+from abm import InputError
+
+HOSTILE = ["<script>alert(1)</script>", "=SUM(A1) $\\nope$"]
+
+
+@pytest.fixture(scope="module")
+def page(churn):
+    people = churn.people.assign(group=churn.people["group"].cat.rename_categories(HOSTILE))
+    scenario = {"description": HOSTILE[0], "step": "2 weeks"}
+    history = replace(churn, people=people, scenario=scenario, seed=17)
+    return analysis.report(history, title=HOSTILE[0])
+
+
+def test_findings_come_first_then_figures_then_the_seed(page, churn):
+    html = page.to_html()
+    opening = f"At the end {len(churn.people_at())} people share {len(churn.friendships_at())} "
+    assert html.index(opening) < html.index("<img") < html.index("Seed 17")
+    assert "over 40 weeks" in html
+    assert "record_requests = true" in html
+
+
+def test_the_page_stands_alone_and_its_links_lead_to_files(page, tmp_path):
+    html = page.save(tmp_path / "out").read_text(encoding="utf-8")
+    assert all(source.startswith("data:") for source in re.findall(r'src="(.{5})', html))
+    links = {link for link in re.findall(r'href="([^"]+)"', html) if not link.startswith("#")}
+    assert links | {"report.html"} == {path.name for path in (tmp_path / "out").iterdir()}
+    assert {"summary.csv", "degrees.png", "degrees.svg", "mixing.csv"} < links
+    table = pd.read_csv(tmp_path / "out/summary.csv", index_col="measure")
+    assert table.loc["clustering", "value"] == pytest.approx(page.results["clustering"])
+
+
+def test_users_text_stays_text(page):
+    assert "<script" not in page.to_html()
+    assert "&lt;script&gt;" in page.to_html()
+    for name in ("by_group.csv", "mixing.csv"):
+        text = page.attachments[name].decode()
+        assert text.count("'=SUM") == text.count("=SUM") > 0
+
+
+def test_json_has_the_summary_at_the_top_level(page, churn):
+    found = json.loads(page.to_json())
+    assert {name: found[name] for name in analysis.SUMMARY_MEASURES} == analysis.summary(
+        churn
+    ).to_dict()
+    assert isinstance(found["people"], int)
+
+
+def test_saving_replaces_nothing_unasked_and_never_a_users_file(page, tmp_path):
+    page.save(tmp_path)
+    with pytest.raises(InputError, match="--overwrite"):
+        page.save(tmp_path)
+    analysis.Page("Smaller").save(tmp_path, overwrite=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
+    (tmp_path / "notes.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"notes\.csv"):
+        page.save(tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("joins", "friendships", "leaves", "opening"),
+    [
+        ([], [], np.nan, "Nobody is present"),
+        ([1], [], np.nan, "1 person and no friendships"),
+        ([1, 2, 3], [], np.nan, "3 people and no friendships"),
+        ([1, 1], [(0, 1, 1)], np.nan, "2 people share 1 friendship."),
+        ([1, 2], [(0, 1, 2, 3)], 3, "Nobody is present"),
+        ([np.nan] * 3, [(0, 1, np.nan), (1, 2, np.nan)], np.nan, "3 people share 2 friendships"),
+    ],
+    ids=["nobody", "one", "strangers", "pair", "all left", "no times"],
+)
+@pytest.mark.filterwarnings("error")
+def test_barely_a_network_still_gets_a_report(build, joins, friendships, leaves, opening):
+    steps = None if np.isnan(joins).any() else 4
+    history = build(
+        np.array(joins, float), friendships, steps=steps, leave_times=leaves, wealth=1.0
+    )
+    page = analysis.report(history)
+    assert opening in page.findings[0]
+    assert not re.search(r"\bnan\b|–", " ".join(page.findings))
+    assert "NaN" not in page.to_json()
+
+
+@pytest.mark.parametrize("empty", [True, False])
+@pytest.mark.filterwarnings("error")
+def test_every_plot_draws_data_or_a_reason_on_the_given_axes(build, churn, empty):
+    history = build(np.zeros(0), steps=1) if empty else churn
+    subjects = {
+        analysis.plot_join_curve: history,
+        analysis.plot_degrees: history,
+        analysis.plot_two_regions: history,
+        analysis.plot_power_law: analysis.fit_power_law(history),
+        analysis.plot_evolution: analysis.evolution(history, measures=["clustering"]),
+        analysis.plot_join_gaps: analysis.join_gaps(history),
+        analysis.plot_gains: analysis.who_gains(history, "cohort"),
+        analysis.plot_mixing: analysis.mixing(history, "cohort"),
+    }
+    for plot, subject in subjects.items():
+        ax = Figure().add_subplot()
+        assert plot(subject, ax=ax) is ax
+        assert (not ax.has_data() and len(ax.texts) == 1) if empty else ax.has_data(), plot
+
+
+def test_pooled_degrees_lie_on_their_law():
+    degrees = np.arange(1, 201)
+    counts = np.round(2e6 * degrees**-2.0).astype(int)
+    ax = analysis.plot_degrees(degrees.repeat(counts), Figure().add_subplot())
+    friends, shares = ax.lines[0].get_data()
+    assert shares == pytest.approx(2e6 * friends**-2.0 / counts.sum(), rel=0.02)
+
+
+def test_the_overview_plots_load_no_heavy_library():
+    code = "import sys, analysis; analysis.plot_degrees; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not {"numba", "scipy", "matplotlib.pyplot"} & set(loaded.stdout.split())
