@@ -31,7 +31,8 @@ class JoinGaps:
 def join_gaps(history: History, at: float | None = None, *, bins: int = 40) -> JoinGaps:
     """Measure how far apart friends joined, against all pairs of the people present.
 
-    Short gaps are common even by chance, so it is ``table["ratio"]`` that shows a preference.
+    Short gaps are common even by chance, so read ``table["ratio"]``. Even that can fall with
+    no preference at work, as people who joined far apart have had less time together.
     """
     if bins < 1:
         raise InputError(f"bins={bins} leaves nowhere to count. Ask for at least 1.")

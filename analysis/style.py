@@ -70,11 +70,13 @@ def outcome_label(outcome: str) -> str:
 
 
 def number(value: float) -> str:
-    """Write a number for a reader: whole ones in full, others to three significant digits."""
+    """Write a number for a reader: whole ones in full, others to two or three digits."""
     if math.isnan(value):
         return "–"
     if abs(value) >= 99.95 or value == round(value):
         return f"{value:,.0f}"
+    if 1e-8 < abs(value) < 1e-4:
+        return f"{value:.{1 - math.floor(math.log10(abs(value)))}f}"
     return f"{value:#.3g}"
 
 

@@ -18,6 +18,7 @@ from analysis.columns import Floats, degrees, floats, tally
 
 # Wealths within this ratio of each other are pooled, so that no table is as long as their range.
 POOLING = 1.01
+MOST_FRIENDS = 50_000_000
 
 
 def bpa_degree_law(
@@ -150,6 +151,11 @@ def _degree_law(
         with np.errstate(divide="ignore", invalid="ignore"):
             never = draws * np.log1p(-(2 * np.outer(chances, chances)).clip(None, 1))
         means = (people - 1) * (-np.expm1(np.nan_to_num(never)) @ shares)
+    if means.max() > MOST_FRIENDS:
+        raise InputError(
+            f"With draws={draws:,} the richest would have {means.max():,.0f} friends, too many to "
+            "tabulate. Lower draws."
+        )
     reaches = 10 * np.sqrt(means) + 10
     law = np.zeros(int((means + reaches).max()) + 1)
     for share, mean, reach in zip(shares, means, reaches, strict=True):

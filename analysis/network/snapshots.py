@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from abm.history import History
 from analysis.columns import Counts, Flags, Floats, Ids, floats, moment, pairs
@@ -16,6 +18,13 @@ from analysis.network.louvain import find_communities
 
 # The most moment-by-person triangle counts to hold at once: 400 MB of them.
 TRIANGLE_CELLS = 50_000_000
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return an array as pandas gives its own, or Numba would compile each kernel for both."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 class Timeline:
@@ -41,17 +50,15 @@ class Timeline:
 
         seen = born < ended
         rows: slice | Counts = slice(None) if seen.all() else np.flatnonzero(seen)
-        if (np.diff(born[rows]) < 0).any():
+        if (born[rows][1:] < born[rows][:-1]).any():
             rows = np.flatnonzero(seen)[np.argsort(born[seen], kind="stable")]
-        # Copies, because Numba would compile everything again for pandas' read-only arrays.
-        self.first, self.second = first[rows].copy(), second[rows].copy()
+        self.first, self.second = _read_only(first[rows]), _read_only(second[rows])
         self.born, self.ended = born[rows], ended[rows]
         self._triangle_counts: tuple[int, Counts] = (0, np.empty((0, 0), np.int64))
 
     def _lifespans(self, table: pd.DataFrame, start: str, end: str) -> tuple[Ids, Ids]:
         """Return the index of each row's first moment, and of the first one that it misses."""
-        starts, ends = (floats(table, name).view() for name in (start, end))
-        starts.flags.writeable = ends.flags.writeable = False  # one compiled form for all columns
+        starts, ends = (_read_only(floats(table, name)) for name in (start, end))
         return (
             basics.count_earlier(starts, self.moments, 0),
             basics.count_earlier(ends, self.moments, len(self.moments)),
@@ -66,13 +73,13 @@ class Timeline:
             first, second = self.first[:stop], self.second[:stop]
             if endings[: index + 1].any():
                 alive = self.ended[:stop] > index
-                first, second = first[alive], second[alive]
+                first, second = _read_only(first[alive]), _read_only(second[alive])
             snapshot = Snapshot(self, index, first, second, None if endings[index] else earlier)
             yield snapshot
             snapshot.earlier, earlier = None, snapshot  # or the chain would keep them all
 
     @cached_property
-    def _oriented(self) -> tuple[triangles.Unsigned, triangles.Unsigned, Ids]:
+    def _oriented(self) -> triangles.Lists:
         degrees = np.zeros(self.people, np.int32)
         basics.add_degrees(degrees, self.first, self.second)
         return triangles.orient(degrees, self.first, self.second)
@@ -83,11 +90,7 @@ class Timeline:
         if not offset <= index < offset + len(counts):
             moments = min(len(self.moments) - index, 1 + TRIANGLE_CELLS // (self.people + 1))
             counts = np.zeros((moments, self.people), np.int64)
-            starts, friends, rows = self._oriented
-            born, ended = (
-                (span.take(rows) - index).clip(0, moments) for span in (self.born, self.ended)
-            )
-            triangles.add_triangle_changes(counts, starts, friends, born, ended)
+            triangles.add_triangle_changes(counts, self._oriented, self.born, self.ended, index)
             for later in range(1, moments):
                 counts[later] += counts[later - 1]
             self._triangle_counts = offset, counts = index, counts

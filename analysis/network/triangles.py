@@ -7,67 +7,78 @@ from numpy.typing import NDArray
 from analysis.columns import Counts, Ids
 
 # Numba tests a signed index for being negative, which here would add half to the time.
-Unsigned = NDArray[np.uint32]
+Lists = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]
 
 
 @njit(cache=True)
-def orient(degrees: Ids, first: Ids, second: Ids) -> tuple[Unsigned, Unsigned, Ids]:
+def orient(degrees: Ids, first: Ids, second: Ids) -> Lists:
     """List each friendship under its less connected person, which keeps a hub's list short.
 
     Returns the `starts` of the lists, and each entry's friend and row among the friendships.
     """
-    owners = np.empty(len(first), np.int32)
     starts = np.zeros(len(degrees) + 2, np.uint32)
     for row in range(len(first)):
-        low, high = min(first[row], second[row]), max(first[row], second[row])
-        owners[row] = low if degrees[low] < degrees[high] else high
-        starts[owners[row] + 2] += 1
+        starts[_owner(degrees, first[row], second[row]) + 2] += 1
     for person in range(len(degrees)):
         starts[person + 2] += starts[person + 1]
     friends = np.empty(len(first), np.uint32)
-    rows = np.empty(len(first), np.int32)
-    for row, owner in enumerate(owners):
+    rows = np.empty(len(first), np.uint32)
+    for row in range(len(first)):
+        owner = _owner(degrees, first[row], second[row])
         entry = starts[owner + 1]
-        friends[entry] = first[row] ^ second[row] ^ owner
+        friends[entry] = first[row] + second[row] - owner
         rows[entry] = row
         starts[owner + 1] += 1
     return starts[:-1], friends, rows
 
 
-@njit(cache=True)
-def add_triangle_changes(
-    changes: Counts, starts: Unsigned, friends: Unsigned, born: Ids, ended: Ids
-) -> None:
-    """Add to ``changes[moment, person]`` the triangles that they gain, less those that they lose.
+@njit(cache=True, inline="always")
+def _owner(degrees: Ids, one: int, other: int) -> np.uint32:
+    low, high = np.uint32(min(one, other)), np.uint32(max(one, other))
+    return low if degrees[low] < degrees[high] else high
 
-    `starts` and `friends` come from `orient`. An entry lasts from moment `born` to just before
-    `ended`, and a triangle while all three of its sides do.
+
+@njit(cache=True)
+def add_triangle_changes(changes: Counts, lists: Lists, born: Ids, ended: Ids, offset: int) -> None:
+    """Add to ``changes[moment - offset, person]`` the triangles gained, less those lost.
+
+    `lists` comes from `orient`. A friendship lasts from moment `born` to just before `ended`, and
+    a triangle while all three of its sides do.
     """
+    starts, friends, rows = lists
     moments, people = changes.shape
-    entry_of = np.full(people, -1, np.int32)
+    is_friend = np.zeros(people, np.bool_)  # small enough to stay in cache, unlike `entry_of`
+    entry_of = np.empty(people, np.int32)
     # Two people can be friends more than once, so entries for the same friend form a chain.
     earlier_entry = np.empty(len(friends), np.int32)
+    far_sides = np.empty(len(friends), np.uint32)
+
     for person in range(people):
-        own = range(starts[person], starts[person + 1])
-        for side in own:
-            earlier_entry[side] = entry_of[friends[side]]
-            entry_of[friends[side]] = side
-        for side in own:
+        start, stop = starts[person], starts[person + 1]
+        for side in range(start, stop):
             friend = friends[side]
+            earlier_entry[side - start] = entry_of[friend] if is_friend[friend] else -1
+            entry_of[friend], is_friend[friend] = side, True
+        for side in range(start, stop):
+            friend, found = friends[side], np.uint64(0)
             for far_side in range(starts[friend], starts[friend + 1]):
-                third = friends[far_side]
+                far_sides[found] = far_side
+                found += np.uint64(is_friend[friends[far_side]])
+            for place in range(found):
+                third = friends[far_sides[place]]
                 closing_side = entry_of[third]
                 while closing_side >= 0:
-                    begin = max(born[side], born[far_side], born[closing_side])
-                    end = min(ended[side], ended[far_side], ended[closing_side])
-                    if begin < end:
+                    near, far, closing = rows[side], rows[far_sides[place]], rows[closing_side]
+                    begin = max(born[near], born[far], born[closing], offset) - offset
+                    end = min(ended[near], ended[far], ended[closing]) - offset
+                    if begin < min(end, moments):
                         for corner in (np.uint32(person), friend, third):
                             changes[begin, corner] += 1
                             if end < moments:
                                 changes[end, corner] -= 1
-                    closing_side = earlier_entry[closing_side]
-        for side in own:
-            entry_of[friends[side]] = -1
+                    closing_side = earlier_entry[closing_side - start]
+        for side in range(start, stop):
+            is_friend[friends[side]] = False
 
 
 @njit(cache=True)

@@ -35,8 +35,9 @@ def plot_gains(table: pd.DataFrame, *measures: str, ax: Axes | None = None) -> A
     for place, name in enumerate(names):
         offset = (place - (len(names) - 1) / 2) * height
         bars = ax.barh(rows + offset, table[name].fillna(0), height, label=style.words(name))
-        labels = table[name].map(style.percent if shares else style.number)
-        ax.bar_label(bars, labels, padding=3, fontsize=8, color=style.INK)
+        if len(table) * len(names) <= MOST_CLASSES:
+            labels = table[name].map(style.percent if shares else style.number)
+            ax.bar_label(bars, labels, padding=3, fontsize=8, color=style.INK)
     ax.set_yticks(rows, _labels(table.index))
     ax.set_xlim(0, 1.18 * ax.dataLim.x1 or 1)
     style.bar_rows(ax, len(rows))

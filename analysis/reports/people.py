@@ -52,7 +52,10 @@ def add_growth(page: Page, history: History) -> None:
             f"How far apart friends joined. The fit decays at a rate of {rate} a {clock.unit}."
         )
         page.plot("join_gaps", caption, plot_join_gaps, gaps, clock=clock)
-        caption = "The same gaps against chance. Above 1, such pairs are friends more often."
+        caption = (
+            "Above 1, such pairs are friends more often than others. That can be preference, or "
+            "only that they have had longer together."
+        )
         page.plot("join_gap_ratio", caption, plot_join_gaps, gaps, ratio=True, clock=clock)
         page.table("join_gaps", "The gaps, bin by bin.", gaps.table, shown=False)
     page.table("join_curve", "The join curve and its fits.", fit.curve, shown=False)

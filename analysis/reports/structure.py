@@ -58,7 +58,7 @@ def add_summary(page: Page, history: History) -> None:
     else:
         alone = found["isolated"] / people
         friendless = f"{percent(alone)} have none" if alone else "everyone has at least one"
-        error = "" if path.exact else f" (from a sample, standard error {path.error:.2g})"
+        error = "" if path.exact else f" (from a sample, standard error {number(path.error)})"
         page.findings += [
             f"At the end {people:,} people share {count(friendships, 'friendship')}. The average "
             f"person has {count(found['mean_degree'], 'friend')}, the best connected has "

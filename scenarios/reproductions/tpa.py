@@ -149,10 +149,12 @@ def judge_table(
             name: _cell(name, printed[name], ours[name], spread[name]) for name in paper.columns
         }
         verdict = PASS if all(check.passed for check in checks.values()) else MISS
-        shown.append({"network": _name(row), **cells, "verdict": verdict})
+        shown.append({"network": _name(row, "\n"), **cells, "verdict": verdict})
 
     table = pd.DataFrame(shown).set_index("network")
-    title = f"Table 2: the paper's figure → our mean ± standard deviation of {RUNS} runs"
+    title = (
+        f"Table 2: the paper's figure, and below it our mean ± standard deviation of {RUNS} runs"
+    )
     result.tables[title] = table
     full = pd.concat([paper.add_suffix("_paper"), means, spreads.add_suffix("_sd")], axis=1)
     full = full.sort_index(axis="columns").assign(verdict=table["verdict"].to_numpy())
@@ -189,18 +191,18 @@ def _example(seeds: Iterator[int]) -> list[Check]:
     return checks
 
 
-def _name(row: Row) -> str:
+def _name(row: Row, separator: str = " ") -> str:
     model, people, growth, f = row
-    return f"{model} {people:,} {growth} {f}".strip()
+    return f"{model} {people:,}{separator}{growth} {f}".strip()
 
 
 def _cell(name: str, printed: float, mean: float, spread: float) -> str:
     if np.isnan(printed):
         return "–"
     if not spread:
-        return f"{printed:g} → {mean:g}"
+        return f"{printed:g}\n{mean:g}"
     decimals = 4 if name == "clustering" else 1 if name == "max_degree" else 2
-    return f"{printed:g} → {mean:.{decimals}f} ± {spread:.{decimals}f}"
+    return f"{printed:g}\n{mean:.{decimals}f}±{spread:.{decimals}f}"
 
 
 def _plot_agreement(paper: pd.Series, means: pd.Series, spreads: pd.Series, ax: Axes) -> Axes:

@@ -1,4 +1,4 @@
-"""That the reproductions can fail. CI runs them whole, as `befriend reproduce`, to see them pass."""
+"""That the reproductions can fail. CI runs `befriend reproduce` to see them pass."""
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ def test_a_bpa_run_matches_an_independent_implementation():
     deviations = [[0.04, 22, 20, 0.011], [0.05, 23, 23, 0.012], [0.04, 10, 10, 0.002]]
     history = bpa.grow(bpa.PEOPLE, 64_000, seed=1)
     ours = analysis.evolution(history, [1, 16, 128], measures=bpa.TRENDS, friendless=False)
-    assert (np.abs(ours - means) < 4 * np.array(deviations)).all(axis=None)
+    assert (np.abs(ours.to_numpy() - means) < 4 * np.array(deviations)).all()
 
 
 def test_an_unknown_paper_is_refused():
