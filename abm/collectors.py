@@ -10,7 +10,7 @@ import pandas as pd
 from abm.engine.inbox import Inbox
 from abm.engine.ledger import ALREADY_ASKED, FIRST_CAP
 from abm.engine.network import Network
-from abm.engine.state import Ints
+from abm.engine.state import Ints, zeros
 from abm.history import History
 from abm.policies.initial import Given
 
@@ -41,6 +41,12 @@ def _table(columns: dict[str, Any]) -> pd.DataFrame:
     return table
 
 
+def _copy(column: Any) -> np.ndarray:
+    copy = zeros(len(column), np.asarray(column).dtype)
+    copy[:] = column
+    return copy
+
+
 def _end_times(times: Ints, size: int, any_ended: bool) -> np.ndarray:
     if not any_ended:
         return np.broadcast_to(np.nan, size)
@@ -55,7 +61,7 @@ def _people(network: Network, settings: Settings) -> pd.DataFrame:
         "leave_time": _end_times(network.leave_time, size, network.population < size),
     }
     for name in ("wealth", *settings.traits):
-        columns[name] = np.array(getattr(network, name)[:size])  # a person can still change these
+        columns[name] = _copy(getattr(network, name)[:size])  # a person can still change these
     if settings.groups:
         codes = np.asarray(network.group)[:size]
         columns["group"] = pd.Categorical.from_codes(codes, list(settings.groups))
@@ -79,18 +85,18 @@ def _friendships(network: Network) -> pd.DataFrame:
 def _steps(runner: Runner) -> pd.DataFrame:
     network, ledger = runner.simulation.network, runner.simulation.ledger
     now = network.now
-    zeros = np.broadcast_to(np.int32(0), now)
+    none = np.broadcast_to(np.int32(0), now)
     has_inbox = isinstance(runner.simulation.inbox, Inbox)
     outcomes = {
-        name: ledger.table()[code, 1 : now + 1].copy() if ledger.totals[code] else zeros
+        name: _copy(ledger.table()[code, 1 : now + 1]) if ledger.totals[code] else none
         for code, name in enumerate(runner.outcomes)
         if has_inbox or not ALREADY_ASKED <= code < FIRST_CAP
     }
-    requests = np.zeros(now, np.int32)
+    requests = zeros(now, np.int32)
     for counts in outcomes.values():
-        if counts is not zeros:
+        if counts is not none:
             requests += counts
-    departures = zeros
+    departures = none
     if network.population < network.joined:
         left = np.bincount(np.asarray(network.leave_time)[: network.joined], minlength=now + 1)
         departures = left[1:].astype(np.int32)

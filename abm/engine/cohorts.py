@@ -20,9 +20,10 @@ class ByCohort(Sampler):
         super().__init__(network)
         self.weight_by_age = np.trim_zeros(weight_by_age, "b").data
         self.ages = RunningSums(len(self.weight_by_age))
-        # The friendship ends that each cohort holds: drawing one draws a member by degree.
+        # Each cohort's members, once for every friendship that they ever made.
         self.cohort_ends = Lists(len(network.joined_by), len(network.ends))
-        self.listed_ends = 0
+        self.listed_rows = 0
+        self.last_person = self.last_cohort = self.aged_at = NOBODY
         self.cohorts = Tally(len(network.joined_by))
         self.members = Tally(len(network.degree))
 
@@ -45,38 +46,51 @@ class ByCohort(Sampler):
         self.cohorts.clear()
 
     def _draw(self, network: Network, asker: int, luck: Luck, strict: bool) -> int:
-        if network.joined == 0:
-            return NOBODY
-        ages = min(network.age(0) + 1, len(self.weight_by_age))
-        if self.ages.size < ages:
-            self._extend_ages(ages)
-        for end in range(self.listed_ends, 2 * network.rows):
-            self.cohort_ends.add(network.join_time[network.ends[end]], end)
-        self.listed_ends = 2 * network.rows
+        if self.aged_at != network.now:
+            self._extend_ages(network)
+        while self.listed_rows < network.rows:
+            self._list(network, network.ends[2 * self.listed_rows])
+            self._list(network, network.ends[2 * self.listed_rows + 1])
+            self.listed_rows += 1
 
         # The cohort is redrawn only when it has no candidate, never after a clash within it.
-        for attempt in range(QUICK_TRIES + 1):
-            if attempt < QUICK_TRIES:
-                age = self.ages.find(luck.random())
-                cohort = NOBODY if age == NOBODY else network.now - age
-            else:
-                self._gather_cohorts(network, asker, strict)
-                cohort = self.cohorts.take(luck.random())
-            if cohort != NOBODY:
-                person = self._draw_member(network, cohort, asker, luck, strict)
-                if person != NOBODY:
-                    return person
-        return NOBODY
+        for _ in range(QUICK_TRIES):
+            age = self.ages.find(luck.random())
+            if age == NOBODY:
+                break
+            person = self._draw_member(network, network.now - age, asker, luck, strict)
+            if person != NOBODY:
+                self.last_person, self.last_cohort = person, network.now - age
+                return person
+        return self._search_cohorts(network, asker, luck, strict)
+
+    @out_of_line
+    def _search_cohorts(self, network: Network, asker: int, luck: Luck, strict: bool) -> int:
+        self._gather_cohorts(network, asker, strict)
+        cohort = self.cohorts.take(luck.random())
+        if cohort == NOBODY:
+            return NOBODY
+        return self._draw_member(network, cohort, asker, luck, strict)
+
+    def _list(self, network: Network, person: int) -> None:
+        # Often this is who was just drawn. Knowing their cohort spares the next draw a wait.
+        if person == self.last_person:
+            self.cohort_ends.add(self.last_cohort, person)
+        else:
+            self.cohort_ends.add(network.join_time[person], person)
 
     def _draw_member(
         self, network: Network, cohort: int, asker: int, luck: Luck, strict: bool
     ) -> int:
         ends = self.cohort_ends.of(cohort)
         for _ in range(QUICK_TRIES if len(ends) > 0 else 0):
-            end = ends[luck.below(len(ends))]
-            is_alive = network.ended_rows == 0 or network.ended_at[end >> 1] == 0
-            if is_alive and self._fits(network, asker, network.ends[end], strict):
-                return network.ends[end]
+            person = ends[luck.below(len(ends))]
+            if network.ended_rows > 0:
+                ever = network.degree[person] + network.friends_lost[person]
+                if luck.below(ever) >= network.degree[person]:
+                    continue
+            if self._fits(network, asker, person, strict):
+                return person
         return self._search_members(network, cohort, asker, luck, strict)
 
     @out_of_line
@@ -89,9 +103,9 @@ class ByCohort(Sampler):
             # Few have friends. If none of those fits, a uniform draw spares reading everyone.
             network.effort += len(ends)
             has_weight = False
-            for end in ends:
-                if network.degree[network.ends[end]] > 0:
-                    has_weight |= self._fits(network, asker, network.ends[end], strict)
+            for person in ends:
+                if network.degree[person] > 0:
+                    has_weight |= self._fits(network, asker, person, strict)
             for _ in range(0 if has_weight else QUICK_TRIES):
                 person = first + luck.below(stop - first)
                 if self._fits(network, asker, person, strict):
@@ -106,7 +120,9 @@ class ByCohort(Sampler):
         return network.joined_by[cohort - 1] if cohort > 0 else 0, network.joined_by[cohort]
 
     @out_of_line
-    def _extend_ages(self, ages: int) -> None:
+    def _extend_ages(self, network: Network) -> None:
+        self.aged_at = network.now
+        ages = network.age(0) + 1 if network.joined > 0 else 0
         for weight in self.weight_by_age[self.ages.size : ages]:
             self.ages.append(weight)
         self.ages.extend_guide()

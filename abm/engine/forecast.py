@@ -36,7 +36,9 @@ class Forecast:
         """Forecast the steps that bring the `planned` arrivals to those already `present`."""
         if len(planned) == 0:
             return cls(0, present, 0, 0, 0)
-        arrivals, population = planned, present + np.cumsum(planned, dtype=np.int64)
+        arrivals, population = planned, planned.astype(np.int64)
+        population[0] += present
+        np.cumsum(population, out=population)
         leaving = settings.departures.forecast()
         if leaving > 0:
             population = np.minimum(population, max(present, planned.max() / leaving))

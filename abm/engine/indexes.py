@@ -1,8 +1,10 @@
-"""A set of pairs and a family of lists, both flat so that compiled code can use them."""
+"""Two ways to look up pairs, and a family of lists, all flat so that compiled code can use them."""
 
 import numpy as np
 
-from abm.engine.state import Ints, State, ints, out_of_line, prefetch, scratch
+from abm.engine.state import NOBODY, Ints, State, ints, out_of_line, prefetch
+
+_ROW_BITS = 2**31 - 1
 
 
 class PairSet(State):
@@ -50,13 +52,48 @@ class PairSet(State):
         self.slots[hole] = 0
 
 
+class Chains(State):
+    """Friendships, each filed under the newer of its two people, for those from `first_person`."""
+
+    def __init__(self, people: int, rows: int, first_person: int) -> None:
+        self.first_person = first_person
+        # The low half holds the latest row, plus 1. The high half has a bit set for each friend,
+        # which answers most lookups without a walk.
+        self.heads = ints(people, np.int64)
+        self.earlier = ints(rows)
+        self.credit = 100_000
+
+    def _bit(self, person: int) -> int:
+        return 1 << (31 + (person & 31))
+
+    def add(self, older: int, newer: int, row: int) -> None:
+        self.credit += 8
+        head = self.heads[newer]
+        self.earlier[row] = head & _ROW_BITS
+        self.heads[newer] = (head & ~_ROW_BITS) | self._bit(older) | (row + 1)
+
+    def last_row(self, older: int, newer: int, ends: Ints) -> int:
+        """Return the pair's latest row in the record, or NOBODY."""
+        if not self.heads[newer] & self._bit(older):
+            return NOBODY
+        row = (self.heads[newer] & _ROW_BITS) - 1
+        while row != NOBODY and min(ends[2 * row], ends[2 * row + 1]) != older:
+            row = self.earlier[row] - 1
+            self.credit -= 1
+        return row
+
+    def are_short(self) -> bool:
+        """Say whether walks still cost only a few reads for each friendship."""
+        return self.credit > 0
+
+
 class Lists(State):
     """Many lists in one pool. A full list moves to the pool's end with twice the room."""
 
     def __init__(self, lists: int = 0, most_added: int = 0) -> None:
         # Start, size and room lie side by side, so that a list costs one cache miss to find.
         self.headers = ints(3 * lists, np.int64)
-        self.pool = scratch(4 * (lists + most_added))
+        self.pool = ints(4 * (lists + most_added))
         self.used = 0
 
     def of(self, owner: int) -> Ints:

@@ -17,6 +17,7 @@ from abm.engine.state import State
 TURN, LINE_UP, ACTIVITY, DEPARTURE, READING = range(5)
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
 def stream(seed: int, name: str) -> np.random.Generator:
@@ -24,7 +25,7 @@ def stream(seed: int, name: str) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[zlib.crc32(name.encode())]))
 
 
-# These three are compiled for the agents too: Python's integers are slow to wrap at 64 bits.
+# These are compiled for the agents too: Python's integers are slow to wrap at 64 bits.
 @njit(cache=True, forceinline=True)
 def _bits(key: int, counter: int) -> np.uint64:
     bits = np.uint64(key) + np.uint64(counter) * _GOLDEN
@@ -35,7 +36,7 @@ def _bits(key: int, counter: int) -> np.uint64:
 
 @njit(cache=True, forceinline=True)
 def _key(seed: int, occasion: int, subject: int) -> np.int64:
-    return np.int64(_bits(np.int64(_bits(seed, occasion)), subject))
+    return np.int64(_bits(np.int64(np.uint64(seed) + np.uint64(occasion) * _STRIDE), subject))
 
 
 @njit(cache=True, forceinline=True)
@@ -50,8 +51,10 @@ def _roughly_below(key: int, counter: int, bound: int) -> np.int64:
     Most draws then stay the same while the bound grows a little, so looking ahead foresees them.
     """
     spare_bits = max(57 - leading_zeros(bound), 0)
-    rounded = (((bound - 1) >> spare_bits) + 1) << spare_bits
-    return np.int64(_fraction(key, counter) * rounded)
+    leading = ((bound - 1) >> spare_bits) + 1
+    bits = _bits(key, counter)
+    high = np.int64(bits >> np.uint64(32)) * leading >> 32
+    return high << spare_bits | np.int64(bits) & ((1 << spare_bits) - 1)
 
 
 class Luck(State):
@@ -69,8 +72,8 @@ class Luck(State):
 
     def below(self, bound: int) -> int:
         """Draw a whole number uniformly from 0 to ``bound - 1``."""
-        if bound < 1:
-            raise ValueError("luck.below needs a bound of at least 1")
+        if not 1 <= bound <= 2**32:
+            raise ValueError("luck.below needs a bound from 1 to 2**32")
         while True:
             self.counter += 1
             drawn = _roughly_below(self.key, self.counter, bound)
@@ -93,6 +96,9 @@ class Luck(State):
         self.key = _key(self.seed, step << 3 | purpose, person << 32 | ticket)  # type: ignore[assignment]
         self.counter = 0
 
+    def start_stage(self, stage: int) -> None:
+        self.counter = stage << 32
+
     def next_stage(self) -> None:
-        """Skip to fresh draws, however many the last choice or answer used."""
-        self.counter = (self.counter | 0xFFFFFFFF) + 1
+        """Go on to fresh draws, however many the last choice or answer used."""
+        self.start_stage((self.counter >> 32) + 1)

@@ -42,8 +42,9 @@ class OwnMethod:
         if args not in self._results:
             try:
                 self._results[args] = self._compile(args)
-            except errors.NumbaError as error:
-                self._results[args] = error  # or each level of callers would try it all again
+            except (errors.NumbaError, TypeError) as error:
+                # Remembered, or each level of callers would try it all again.
+                self._results[args] = errors.TypingError(str(error))
         if isinstance(self._results[args], Exception):
             raise self._results[args]
         return self._results[args].signature.replace(pysig=inspect.signature(self._function))

@@ -2,14 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from abm.engine.indexes import Lists, PairSet
-from abm.engine.state import NOBODY, Ints, State, floats, ints, out_of_line, prefetch, scratch, widened
-
-#: Up to this many of the record's last rows are quicker to read than a hash table.
-SHORT_SCAN = 32
+from abm.engine.indexes import Chains, Lists, PairSet
+from abm.engine.state import NOBODY, Ints, State, floats, ints, out_of_line, prefetch, widened
 
 _PERSON_COLUMNS = (
     "degree",
+    "friends_lost",
     "wealth",
     "join_time",
     "leave_time",
@@ -31,7 +29,7 @@ class Network(State):
         The current step, from 1.
     population : int
         How many people are present.
-    degree, wealth, join_time, group, pending_sent, pending_received : column
+    degree, friends_lost, wealth, join_time, group, pending_sent, pending_received : column
         `group` numbers the scenario's groups in order, from 0.
     """
 
@@ -45,7 +43,7 @@ class Network(State):
         self.population = 0
         self.joined_by = ints(1)  # people so far, at the end of each step
         self.degree, self.join_time, self.group = ints(), ints(), ints()
-        self.wealth = floats()
+        self.wealth, self.friends_lost = floats(), ints()
         self.leave_time = ints()  # 0 for those who stay, since nobody leaves before step 1
         self.pending_sent, self.pending_received = ints(), ints()
         for trait in traits:
@@ -91,19 +89,15 @@ class Network(State):
         return self.friend_lists.of(person)
 
     def are_friends(self, person: int, other: int) -> bool:
+        older, newer = min(person, other), max(person, other)
         if not self.keeps_pairs:
-            # A newcomer's friendships are often the last rows. Then no table is ever filled.
-            degree = self.degree[person]
-            row, first = self.rows - 1, self.rows - degree
-            if degree <= SHORT_SCAN and self.ended_rows == 0:
-                while row >= first and self.ends[2 * row] == person:
-                    if self.ends[2 * row + 1] == other:
-                        return True
-                    row -= 1
-                if row < first:
-                    return False
+            # While every request involves a newcomer, their short chains beat any table.
+            is_newcomer = self.join_time[newer] == self.now and newer >= self.chains.first_person
+            if is_newcomer and self.chains.are_short():
+                row = self.chains.last_row(older, newer, self.ends)
+                return row != NOBODY and self.ended_at[row] == 0
             self._hash_pairs()
-        return self.pairs.has(min(person, other), max(person, other))
+        return self.pairs.has(older, newer)
 
     def mutual_friends(self, person: int, other: int) -> int:
         """Count the friends that two people share."""
@@ -146,6 +140,8 @@ class Network(State):
         self.rows += 1
         if self.keeps_pairs:
             self.pairs.add(min(asker, recipient), max(asker, recipient))
+        else:
+            self.chains.add(min(asker, recipient), max(asker, recipient), row)
         if self.keeps_friends:
             self._list(row, True, self.keeps_rows)
 
@@ -165,6 +161,7 @@ class Network(State):
             self.row_lists.remove_at(end, place)
             self.friend_lists.remove_at(end, place)
             self.degree[end] -= 1
+            self.friends_lost[end] += 1
             self.note_change(end)
         self.effort += 4
 
@@ -235,11 +232,12 @@ class Network(State):
 
     def _reset_indexes(self) -> None:
         people, rows = len(self.degree), len(self.formed_at)
-        self.roster, self.roster_size, self.roster_through = scratch(people), 0, 0
+        self.roster, self.roster_size, self.roster_through = ints(people), 0, 0
         self.pairs, self.keeps_pairs = PairSet(min(rows, people * people // 2)), False
+        self.chains = Chains(people, rows, first_person=self.joined)
         self.friend_lists, self.keeps_friends = Lists(people, 2 * rows), False
         self.row_lists, self.keeps_rows = Lists(people, 2 * rows), False
-        self.changed, self.changes = scratch(people + 1), 0  # a ring
+        self.changed, self.changes = ints(people + 1), 0  # a ring
 
     def reserve(self, steps: int, people: int, rows: int, traits: tuple[str, ...]) -> None:
         """Make room, and forget the indexes. Samplers made before this must be made again."""

@@ -42,9 +42,9 @@ def draw_people(settings: Settings, seed: int, people: int) -> dict[str, np.ndar
     """Return the columns of the first `people` to join. Asking for more changes none of them."""
 
     def drawn(distribution: Distribution, name: str) -> np.ndarray:
-        is_constant = type(distribution) is Equal
-        fractions = np.empty(people) if is_constant else stream(seed, name).random(people)
-        values = np.asarray(distribution.quantile(fractions), float)
+        if type(distribution) is Equal:  # spares the draws, and an array
+            return np.broadcast_to(distribution.value, people)
+        values = np.asarray(distribution.quantile(stream(seed, name).random(people)), float)
         if values.shape != (people,):
             raise InputError(f"{name}: `quantile` must return one value for each fraction.")
         return values

@@ -25,6 +25,9 @@ class Queue(State):
 
     def add(self, network: Network, person: int) -> None:
         """Give a person a turn, or with groups, as many on average as their activity says."""
+        if len(self.activity_by_group) == 0:
+            self._append(person)
+            return
         activity = self._activity(network, person)
         if activity != int(activity):
             self.luck.turn_to(ACTIVITY, network.now, person, self._next_ticket(person))
@@ -41,6 +44,10 @@ class Queue(State):
     def draw(self, network: Network, count: int, luck: Luck) -> None:
         """Add people drawn, with replacement, by the schedule's `askers`."""
         for _ in range(count):
+            self.luck.key = luck.key
+            self.luck.start_stage((luck.counter >> 32) + 32)
+            self.sampler.foresee(network, self.luck)  # so that a later draw's cell loads in time
+            luck.next_stage()
             person = self.sampler.draw(network, NOBODY, luck)
             if person != NOBODY:
                 self.add(network, person)

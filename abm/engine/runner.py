@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -21,7 +22,7 @@ from abm.engine.population import (
 )
 from abm.engine.rule_code import is_users, read_code
 from abm.engine.simulation import DONE, NEEDS_ROOM, Simulation
-from abm.engine.state import scratch
+from abm.engine.state import ints
 from abm.errors import InputError, RunError, suggest
 from abm.policy import MOST
 
@@ -52,6 +53,7 @@ class Runner:
         self.recent_requests: dict[str, RecentRequests] = {}
         self.horizon = settings.length() or 16
         self._compiled: Compiled | None = None
+        self._plan: tuple[object, np.ndarray] = (None, np.empty(0))
         self._effort_per_slice = 4096
         self.driver, self.reason = "compiled", "every rule compiles"
         if settings.person is not None and engine == "compiled":
@@ -68,20 +70,23 @@ class Runner:
 
     def adopt(self, settings: Settings) -> None:
         """Take settings, perhaps with new interventions, if the rest of the run can work."""
-        phases, network = settings.phases(), self.simulation.network
+        phases = settings.phases()
+        self._check_rest_of_run(settings, phases)
+        self.settings, self.phases = settings, phases
+        self._equipped_for: Settings | None = None
+
+    def _check_rest_of_run(self, settings: Settings, phases: dict[int, Settings]) -> None:
+        network = self.simulation.network
         people = network.joined or (settings.initial.people if settings.initial else 0)
         present, forecasts = network.population if network.joined else people, []
         for (start, phase), stop in zip(phases.items(), [*phases, None][1:], strict=True):
             _refuse_unseeded_rules(phase)
-            planned = planned_arrivals(phase, self.seed, self.horizon)
-            planned = planned[max(start, network.now + 1) : stop]
+            planned = self._planned(phase)[max(start, network.now + 1) : stop]
             forecasts.append(Forecast.of(phase, self.seed, planned, present))
             present = forecasts[-1].population
         check_fits(settings, forecasts, people, self.horizon, with_agents=self.driver == "agents")
         if settings.length() is not None:
             people_with_values(settings, people + sum(forecast.people for forecast in forecasts))
-        self.settings, self.phases = settings, phases
-        self._equipped_for: Settings | None = None
 
     def run_to(self, last_step: int, progress: Callable[[float], None] | None = None) -> None:
         """Run through a step. `progress` is told now and then how many steps are done."""
@@ -117,6 +122,11 @@ class Runner:
             self._equip(self.phase_at(self.simulation.network.now), growing=True)
         return self.simulation
 
+    def _planned(self, phase: Settings) -> np.ndarray:
+        if self._plan[0] is not phase.arrivals or len(self._plan[1]) != self.horizon + 1:
+            self._plan = phase.arrivals, planned_arrivals(phase, self.seed, self.horizon)
+        return self._plan[1]
+
     def _advance(self) -> int:
         if self.driver == "compiled" and self._compiled is None:
             self._compile()
@@ -147,6 +157,12 @@ class Runner:
                     f'A rule cannot be compiled ({error}). Mend it, or use engine="auto".'
                 ) from error
             self._let_agents_drive(f"a rule cannot be compiled ({error})")
+            self._check_rest_of_run(self.settings, self.phases)  # agents need more memory
+            warnings.warn(
+                f"Agents drive, about a hundred times more slowly, since {self.reason}. "
+                'If that is meant, say so with engine="agents".',
+                stacklevel=6,
+            )
 
     def _let_agents_drive(self, reason: str) -> None:
         self.driver, self.reason = "agents", reason
@@ -156,7 +172,7 @@ class Runner:
         initial, network = self.settings.initial, self.simulation.network
         pairs = checked_pairs(initial) if initial else np.empty((0, 2), int)
         self._equip(self.phases[1], people=initial.people if initial else 0, friendships=len(pairs))
-        network.joined = network.population = network.joined_by[0]
+        network.joined = network.population = network.chains.first_person = network.joined_by[0]
         network.rows = len(pairs)
         np.asarray(network.ends)[: pairs.size] = pairs.ravel()
         np.add.at(np.asarray(network.degree), pairs.ravel(), 1)
@@ -167,7 +183,7 @@ class Runner:
         """Size the columns and install a phase's policies. The result of a run never depends on
         when this is called, since all that it throws away is derived from the record."""
         simulation, network = self.simulation, self.simulation.network
-        planned = planned_arrivals(phase, self.seed, self.horizon)
+        planned = self._planned(phase)
         simulation.planned_arrivals = planned.data
         simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
         ahead = Forecast.of(phase, self.seed, planned[network.now + 1 :], network.population + people)
@@ -191,7 +207,7 @@ class Runner:
         queue.sampler = phase.schedule.askers(network)
         simulation.target = phase.target.sampler(network)
         simulation.schedule, simulation.accept = phase.schedule, phase.accept
-        simulation.departures, simulation.leavers = phase.departures, scratch(len(network.degree))
+        simulation.departures, simulation.leavers = phase.departures, ints(len(network.degree))
 
         # With a log, an inbox or a request cap, a turn starts only if its worst case fits.
         spare = phase.schedule.most_requests + len(queue.entries) + network.rows // 4 + 1024

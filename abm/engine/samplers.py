@@ -11,7 +11,7 @@ from typing import Any
 from abm.engine.luck import Luck
 from abm.engine.network import Network
 from abm.engine.rule_code import read_code
-from abm.engine.state import NOBODY, State, out_of_line, prefetch, scratch
+from abm.engine.state import NOBODY, State, out_of_line, prefetch, ints
 from abm.engine.weights import RunningSums, Tally, WeightTree
 from abm.errors import InputError
 
@@ -24,6 +24,7 @@ class Sampler(State):
 
     def __init__(self, network: Network) -> None:
         self.tally = Tally(len(network.degree))
+        self.foresees = False  # whether `foresee` and `guess` are worth calling
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         """Draw someone present, perhaps the asker or a friend, or NOBODY."""
@@ -71,6 +72,10 @@ class Sampler(State):
 class Anyone(Sampler):
     """Everyone present is as likely."""
 
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self.foresees = True
+
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         if network.population == 0:
             return NOBODY
@@ -111,14 +116,15 @@ class ByWeight(Sampler):
         people = len(network.degree)
         self.rule = rule
         self.is_degree, self.anyone_if_zero = is_degree, anyone_if_zero
-        self.follows_degree = "degree" in reads
+        self.follows_degree = bool(reads & {"degree", "friends_lost"})
         self.follows_clock = bool(reads & {"now", "age", "population", "joined"})
         self.is_fixed = not (self.follows_degree or self.follows_clock)
+        self.foresees = is_degree or self.is_fixed
         self.anyone = Anyone(network)
         self.sums = RunningSums(people)
         self.tree = WeightTree(people)
         self.tree_people = self.tree_rows = self.tree_changes = self.tree_step = 0
-        self.hidden, self.hidden_count, self.hidden_turn = scratch(2 * people), 0, 0
+        self.hidden, self.hidden_count, self.hidden_turn = ints(2 * people), 0, 0
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         # The quick tables keep what has ended, so they are tried only a few times.
@@ -268,6 +274,7 @@ class Either(Sampler):
     def __init__(self, network: Network, chance: float, first: Sampler, second: Sampler) -> None:
         super().__init__(network)
         self.chance, self.first, self.second = chance, first, second
+        self.foresees = first.foresees or second.foresees
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         if luck.random() < self.chance:

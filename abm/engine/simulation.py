@@ -26,8 +26,8 @@ from abm.engine.state import NOBODY, State, ints, out_of_line
 #: Why `advance` returned.
 DONE, PAUSED, NEEDS_ROOM = range(3)
 
-#: How many turns ahead the loop looks, to fetch a draw's cell and then the person drawn.
-FAR, NEAR = 16, 8
+#: How many turns pass while one load from memory is under way.
+LOOK_AHEAD = 8
 
 
 class Simulation(State):
@@ -211,16 +211,17 @@ class Simulation(State):
 
     def look_ahead(self) -> None:
         """Start to load what later turns will read. Cache misses are most of a turn's cost."""
-        self._aim_foresight(FAR)
-        for _ in range(min(self.schedule.friends_wanted, NEAR)):
-            self.foresight.next_stage()
+        if not self.target.foresees:
+            return
+        requests = min(self.schedule.friends_wanted, LOOK_AHEAD)
+        self._aim_foresight(2 * LOOK_AHEAD)
+        for request in range(requests):
+            self.foresight.start_stage(2 * request + 1)
             self.target.foresee(self.network, self.foresight)
-            self.foresight.next_stage()
-        asker = self._aim_foresight(NEAR)
-        for _ in range(min(self.schedule.friends_wanted, NEAR)):
-            self.foresight.next_stage()
+        asker = self._aim_foresight(LOOK_AHEAD)
+        for request in range(requests):
+            self.foresight.start_stage(2 * request + 1)
             self.network.foresee(asker, self.target.guess(self.network, asker, self.foresight))
-            self.foresight.next_stage()
 
     def _aim_foresight(self, distance: int) -> int:
         queue, step = self.queue, self.network.now

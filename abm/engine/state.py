@@ -4,8 +4,10 @@ Engine code is ordinary Python that Numba can also compile. It keeps to numbers,
 `State` objects, and it never allocates: Python sizes every column beforehand.
 """
 
+import mmap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +20,8 @@ else:
     Ints = Floats = memoryview
 
 NOBODY = -1
+
+_HUGE_PAGE = 2**21
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,29 +40,37 @@ class State:
             setattr(self, name, value.data if isinstance(value, np.ndarray) else value)
 
 
+def zeros(size: int, dtype: DTypeLike) -> np.ndarray:
+    """Return an array whose pages cost no memory until they are written.
+
+    NumPy often clears a large array by hand, and starts it on small pages, whose faults cost ten
+    times as much for the same bytes.
+    """
+    length = size * np.dtype(dtype).itemsize
+    if length < _HUGE_PAGE // 8:
+        return np.zeros(size, dtype)
+    pages = mmap.mmap(-1, length + 2 * _HUGE_PAGE, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only some systems have huge pages
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    start = -np.frombuffer(pages, np.uint8).ctypes.data % _HUGE_PAGE
+    return np.frombuffer(pages, dtype, size, start)
+
+
 def ints(size: int = 0, dtype: DTypeLike = np.int32) -> Ints:
-    """Return a column of zeros. Pages that nobody writes cost no memory."""
-    return np.zeros(size, dtype).data
+    return zeros(size, dtype).data
 
 
 def floats(size: int = 0) -> Floats:
-    """Return a column of zeros. Pages that nobody writes cost no memory."""
-    return np.zeros(size).data.cast("B").cast("d")
-
-
-def scratch(size: int) -> Ints:
-    """Return a column whose cells are written before they are read, and so need no clearing."""
-    return np.empty(size, np.int32).data
+    return cast(Floats, zeros(size, np.float64).data)
 
 
 def widened(column: Any, size: int, used: int) -> Any:
     """Return the column if it has `size` cells, or else one that has, with the first `used`."""
     if len(column) >= size:
         return column
-    old = np.asarray(column)
-    new = np.zeros(size, old.dtype)
-    new[:used] = old[:used]
-    return new.data
+    wider = zeros(size, np.asarray(column).dtype)
+    wider[:used] = column[:used]
+    return wider.data
 
 
 def out_of_line(method: Function) -> Function:

@@ -1,20 +1,28 @@
 """Three ways to draw in proportion to weights: fixed, changing, and gathered for one draw."""
 
-from abm.engine.state import NOBODY, State, floats, out_of_line, prefetch, scratch
+import numpy as np
+
+from abm.engine.state import NOBODY, State, floats, out_of_line, prefetch, ints
 
 BRANCHES = 8  # a node's children fill one cache line
+_PLACE_BITS = 15
+_PLACES = 1 << _PLACE_BITS
 
 
 class RunningSums(State):
-    """Weights that are only ever appended. A guide table finds a draw in constant time."""
+    """Weights that are only ever appended. A guide table finds a draw with one read from memory.
+
+    The guide cuts the total into equal cells, and each cell into `_PLACES`. An entry holds the
+    index that covers the cell's start, and the places at which that index and the next one end.
+    """
 
     def __init__(self, most: int) -> None:
         self.sums = floats(most)
         self.size = 0
         self.total = 0.0
-        self.guide = scratch(4 * most + 4)  # where to start looking for each stretch of the total
+        self.guide = ints(4 * most + 4, np.int64)
         self.cells = 0
-        self.cells_per_unit = 0.0
+        self.places_per_unit = 0.0
         self.guided = 0
 
     def append(self, weight: float) -> None:
@@ -25,28 +33,34 @@ class RunningSums(State):
     @out_of_line
     def extend_guide(self) -> None:
         """Call this after appending and before drawing."""
-        if self.total < 1e-290:  # the scale below would overflow
+        if self.total < 1e-280:  # the scale below would overflow
             return
-        if not self.size <= self.total * self.cells_per_unit <= 4 * self.size:
-            self.cells_per_unit = 2 * self.size / self.total
+        if not 1.5 * self.size <= self.total * self.places_per_unit / _PLACES <= 4 * self.size:
+            self.places_per_unit = 2 * self.size * _PLACES / self.total
             self.cells = self.guided = 0
         for index in range(self.guided, self.size):
-            last_cell = int(self.sums[index] * self.cells_per_unit)
+            last_cell, place = divmod(int(self.sums[index] * self.places_per_unit), _PLACES)
             for cell in range(self.cells, last_cell + 1):
-                self.guide[cell] = index
+                self.guide[cell] = index << 32 | _PLACES << 16 | _PLACES
             self.cells = last_cell + 1
+            ends_before = index - (self.guide[last_cell] >> 32)
+            if ends_before < 2:
+                self.guide[last_cell] -= (_PLACES - place) << 16 * ends_before
         self.guided = self.size
 
     def foresee(self, fraction: float) -> None:
-        prefetch(self.guide, int(fraction * self.total * self.cells_per_unit))
+        prefetch(self.guide, int(fraction * self.total * self.places_per_unit) >> _PLACE_BITS)
 
     def find(self, fraction: float) -> int:
         """Return the index that covers this fraction of the total, or NOBODY if that is zero."""
         point = fraction * self.total
         if point >= self.total or self.cells == 0:
             return NOBODY
-        index = self.guide[int(point * self.cells_per_unit)]
-        index += self.sums[index] <= point  # the first step is a toss-up: take it without a branch
+        scaled = int(point * self.places_per_unit)
+        entry, place = self.guide[scaled >> _PLACE_BITS], scaled & (_PLACES - 1)
+        index, first_end, second_end = entry >> 32, entry & 0xFFFF, entry >> 16 & 0xFFFF
+        if place != first_end and place < second_end:
+            return index + (place > first_end)
         while self.sums[index] <= point:
             index += 1
         return index
@@ -104,7 +118,7 @@ class Tally(State):
 
     def __init__(self, people: int) -> None:
         self.chance = floats(people)
-        self.listed = scratch(people)
+        self.listed = ints(people)
         self.size = 0
 
     def add(self, person: int, chance: float) -> None:

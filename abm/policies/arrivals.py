@@ -36,13 +36,15 @@ class Arrivals(Policy):
         """Return the whole number who come in each step, before the ceiling turns any away."""
         numbers = np.arange(1.0, steps + 1)
         with np.errstate(over="ignore"):
-            expected = np.minimum(self.expected(numbers, rng), MOST + 1.0)
-        if expected.shape != numbers.shape or not (expected >= 0).all():
+            expected = np.asarray(self.expected(numbers, rng))
+        if expected.shape != numbers.shape or not expected.min(initial=0) >= 0:
             raise InputError(
                 f"{type(self).__name__}.expected must return a number, zero or more, for each step."
             )
+        expected = expected.astype(float)
         for burst in self.bursts:
             expected[burst.step - 1 : burst.step - 1 + burst.length] += burst.people / burst.length
+        np.minimum(expected, MOST + 1.0, out=expected)
         whole = expected.astype(np.int32)
         if (whole != expected).any():
             whole += np.diff(np.floor(np.cumsum(expected - whole) + 0.5), prepend=0).astype("int32")
@@ -77,7 +79,7 @@ class Constant(Arrivals):
     per_step: Rate = Field(10, description="People a step; 0.5 is one in every two steps.")
 
     def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return np.full(len(steps), self.per_step)
+        return np.broadcast_to(self.per_step, len(steps))
 
 
 class Poisson(Arrivals):
