@@ -47,10 +47,9 @@ def add_growth(page: Page, history: History) -> None:
             f"Friends joined {clock.say(gaps.mean)} apart on average, against "
             f"{clock.say(gaps.chance_mean)} for any two people."
         )
-        rate = number(gaps.rate / clock.length)
-        caption = (
-            f"How far apart friends joined. The fit decays at a rate of {rate} a {clock.unit}."
-        )
+        caption = "How far apart friends joined."
+        if gaps.mean:
+            caption += f" The fit's rate is {number(gaps.rate / clock.length)} per {clock.unit}."
         page.plot("join_gaps", caption, plot_join_gaps, gaps, clock=clock)
         caption = (
             "Above 1, such pairs are friends more often than others. That can be preference, or "
@@ -124,11 +123,14 @@ def add_groups(page: Page, history: History) -> None:
     page.results["groups"] = table.rename(index=str).to_dict("index")
     name = table["mean_friends"].idxmax()
     best = table.loc[name]
-    page.findings.append(
+    finding = (
         f"Group “{name}” has most friends, {number(best['mean_friends'])} on average. It makes up "
-        f"{percent(best['share'])} of the people, {percent(best['best_connected'])} of the "
-        f"best-connected {percent(TOP)}, and {percent(shares.loc[name, name])} of its own friends."
+        f"{percent(best['share'])} of the people and {percent(best['best_connected'])} of the "
+        f"best-connected {percent(TOP)}."
     )
+    if not math.isnan(inside := shares.loc[name, name]):
+        finding += f" It finds {percent(inside)} of its friends within itself."
+    page.findings.append(finding)
     page.section("By group")
     page.plot("mixing", "Where each group finds its friends.", plot_mixing, shares)
     _add_classes(page, history, table)
