@@ -32,33 +32,33 @@ def _add_recipe(page: Page, history: History) -> None:
         page.code(text)
 
 
-SECTIONS = {
-    "structure": structure.add_summary,
-    "degrees": structure.add_degrees,
-    "requests": people.add_requests,
-    "growth": people.add_growth,
-    "who gains": people.add_gains,
-    "groups": people.add_groups,
-    "newcomers": people.add_newcomers,
-    "evolution": structure.add_evolution,
-    "scenario": _add_recipe,
-}
+SECTIONS = (
+    structure.add_summary,
+    structure.add_degrees,
+    people.add_requests,
+    people.add_growth,
+    people.add_gains,
+    people.add_groups,
+    people.add_newcomers,
+    structure.add_evolution,
+    _add_recipe,
+)
 
 
 def report(
     history: History,
     *,
     title: str = "How the network grew",
-    progress: Callable[[str], object] = lambda section: None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> Page:
     """Measure everything and return the page; ``.save(folder)`` writes it.
 
-    Sections with nothing to show are left out. `progress` hears the name of each as it starts.
+    Sections with nothing to show are left out. `progress` is told the share of them done.
     """
     clock, (start, end) = Clock.of(history), span(history)
     kind = "A simulated" if clock.stepwise else "A real"
     page = Page(title, f"{kind} network" + f" over {clock.say(end - start)}" * (end > start))
-    for name, add in SECTIONS.items():
-        progress(name)
+    for done, add in enumerate(SECTIONS, 1):
         add(page, history)
+        progress(done / len(SECTIONS))
     return page

@@ -109,7 +109,7 @@ class Page:
         shown = shown if isinstance(shown, pd.DataFrame) else table if shown else pd.DataFrame()
         if len(shown) > MOST_ROWS:
             caption += f" The first {MOST_ROWS} of {len(shown):,} rows are shown."
-        rows = [] if shown.empty else _cells(shown.head(MOST_ROWS), shares)
+        rows = [] if shown.empty else cells(shown.head(MOST_ROWS), shares)
         wordy = [place for place, kind in enumerate(_flatten(shown).dtypes) if kind == "str"]
         self._add(Block("table", caption, name, rows=rows, wordy=wordy, alerts=alerts))
 
@@ -160,13 +160,8 @@ class Page:
 
 def to_csv(table: pd.DataFrame) -> str:
     """Return a table as CSV in which a spreadsheet finds no formulas. A named index is kept."""
-
-    def defuse(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{cell}" if risky else cell
-
-    flat = _flatten(table).astype(object).map(defuse)
-    return str(flat.to_csv(index=False, header=list(map(defuse, flat)), lineterminator="\n"))
+    flat = _flatten(table).astype(object).map(style.defuse)
+    return str(flat.to_csv(index=False, header=list(map(style.defuse, flat)), lineterminator="\n"))
 
 
 def _flatten(table: pd.DataFrame) -> pd.DataFrame:
@@ -174,7 +169,9 @@ def _flatten(table: pd.DataFrame) -> pd.DataFrame:
     return plain.reset_index(allow_duplicates=True) if any(table.index.names) else plain
 
 
-def _cells(table: pd.DataFrame, shares: Collection[str]) -> list[list[str]]:
+def cells(table: pd.DataFrame, shares: Collection[str] = style.SHARES) -> list[list[str]]:
+    """Return a table as rows of text for a reader, the header first."""
+
     def write(column: str, cell: object) -> str:
         if isinstance(cell, bool):
             return "yes" if cell else "no"

@@ -12,9 +12,9 @@ PAPERS = {"tpa": tpa.reproduce, "bpa": bpa.reproduce}
 
 
 def reproduce(
-    paper: str, *, seed: int = 1, progress: Callable[[str], object] = lambda work: None
+    paper: str, *, seed: int = 1, progress: Callable[[float], object] = lambda share: None
 ) -> Reproduction:
-    """Reproduce "tpa" or "bpa". `progress` hears of each piece of work as it starts."""
+    """Reproduce "tpa" or "bpa". `progress` is told the share of the work done."""
     if paper not in PAPERS:
         raise InputError(f"There is no paper called '{paper}'. {suggest(paper, PAPERS)}")
     if seed < 0:

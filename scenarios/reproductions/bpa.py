@@ -31,7 +31,7 @@ def grow(people: int, draws: int, seed: int) -> abm.History:
     return abm.bidirectional_pa(people, 2, 1, 1000, draws, steps=steps, rng=seed).run()
 
 
-def reproduce(seed: int, progress: Callable[[str], object]) -> Reproduction:
+def reproduce(seed: int, progress: Callable[[float], object]) -> Reproduction:
     """Check the analytical law, the evolution beside BA's, the two regions and the bowing."""
     page = analysis.Page(
         "Bidirectional preferential attachment, reproduced",
@@ -42,16 +42,10 @@ def reproduce(seed: int, progress: Callable[[str], object]) -> Reproduction:
         "settings of our own. It has BA's modularity rising; we find it flat."
     )
     result, seeds = Reproduction(page), seeds_from(seed)
-    parts = {
-        "the analytical law": _analytical_law,
-        "evolution": _evolution,
-        "two regions": _two_regions,
-        "bowing": _bowing,
-    }
-    findings = []
-    for name, part in parts.items():
-        progress(name)
+    parts, findings = (_analytical_law, _evolution, _two_regions, _bowing), []
+    for part in parts:
         findings.append(part(result, seeds))
+        progress(len(findings) / len(parts))
     return result.conclude(seed, findings)
 
 

@@ -91,7 +91,7 @@ def tolerances(model: str, growth: str, paper: pd.Series) -> dict[str, float]:
     return allowed
 
 
-def reproduce(seed: int, progress: Callable[[str], object]) -> Reproduction:
+def reproduce(seed: int, progress: Callable[[float], object]) -> Reproduction:
     """Run every row of Table 2 ten times, and the worked example a hundred."""
     page = analysis.Page(
         "Temporal preferential attachment, reproduced",
@@ -100,19 +100,19 @@ def reproduce(seed: int, progress: Callable[[str], object]) -> Reproduction:
     result, seeds, paper = Reproduction(page), seeds_from(seed), paper_table()
     means, spreads = paper * np.nan, paper * np.nan
     for place, row in enumerate(paper.index):
-        progress(f"row {place + 1} of {len(paper)}: {_name(row)}")
         runs = pd.DataFrame([measure(grow(row, next(seeds))) for _ in range(RUNS)])
         runs = runs[paper.columns].loc[:, paper.iloc[place].notna()].reindex(columns=paper.columns)
         means.iloc[place], spreads.iloc[place] = runs.mean(), runs.std()
+        progress((place + 1) / (len(paper) + 1))
 
     page.section("Table 2")
     for name in paper.columns.drop("friendships"):
         caption = f"{style.sentence_case(style.words(name))}; bars are one standard deviation."
         page.plot(name, caption, _plot_agreement, paper[name], means[name], spreads[name])
     judge_table(result, paper, means, spreads)
-    progress("the worked example")
     page.section("The worked example", "Cohorts of 100, 200 and 400, with m = 3 and f = A.")
     result.judge("example", f"The worked example, mean of {EXAMPLE_RUNS} runs", _example(seeds))
+    progress(1)
 
     errors = (means / paper - 1).abs().median()
     page.findings.append(
