@@ -1,4 +1,5 @@
 from . import policies as policies
+from .engine.forecast import forecast as forecast
 from .engine.luck import Luck as Luck
 from .engine.network import Network as Network
 from .engine.state import NOBODY as NOBODY

@@ -40,7 +40,9 @@ def _changed(node: Any, path: list[str], value: Any, name: str) -> Any:
     if isinstance(node, list | tuple):
         if not key.isdecimal() or int(key) >= len(node):
             raise InputError(f"{name}: '{key}' should be a place from 0 to {len(node) - 1}.")
-        changed = [] if _is_off(value) and not rest else [_changed(node[int(key)], rest, value, name)]
+        changed = (
+            [] if _is_off(value) and not rest else [_changed(node[int(key)], rest, value, name)]
+        )
         return [*node[: int(key)], *changed, *node[int(key) + 1 :]]
     table = _as_table(node, name)
     if _is_off(value) and (not rest or key not in table):

@@ -115,6 +115,10 @@ def _requests(runner: Runner) -> pd.DataFrame | None:
     ledger = runner.simulation.ledger
     if not ledger.keeps_log:
         return None
-    time, requester, recipient, codes = np.asarray(ledger.log)[: 4 * ledger.requests].reshape(-1, 4).T
+    time, requester, recipient, codes = (
+        np.asarray(ledger.log)[: 4 * ledger.requests].reshape(-1, 4).T
+    )
     outcome = pd.Categorical.from_codes(codes, runner.outcomes)
-    return _table({"time": time, "requester": requester, "recipient": recipient, "outcome": outcome})
+    return _table(
+        {"time": time, "requester": requester, "recipient": recipient, "outcome": outcome}
+    )

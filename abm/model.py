@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 import secrets
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import mesa
 
@@ -128,6 +129,13 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
         interventions = [*self.settings.interventions, change]
         self.crowd.runner.adopt(self.settings.changed({"interventions": interventions}))
 
+    def fork(self, changes: Mapping[str, Any] | None = None, **slots: Any) -> Self:
+        """Return an independent copy that goes on exactly as this would, but for any changes."""
+        twin = copy.deepcopy(self)
+        if changes or slots:
+            twin.intervene(changes, **slots)
+        return twin
+
     # Reading
 
     def history(self) -> History:
@@ -172,6 +180,11 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
     def requests(self) -> int:
         """How many requests have been made."""
         return self.crowd.runner.simulation.ledger.requests
+
+    @property
+    def shortfall(self) -> int:
+        """How many friendships were sought under `Newcomers` and could not be made."""
+        return self.crowd.runner.simulation.shortfall
 
     # Mesa's register of agents, filled only when someone looks
 

@@ -33,7 +33,7 @@ class Person(mesa.Agent):  # type: ignore[misc]
     def __init__(self, model: FriendshipModel) -> None:
         crowd = model.crowd
         row = crowd.enrol(self)
-        vars(self).update(_crowd=crowd, _network=model.network)
+        self._network, self._crowd = model.network, crowd
         super().__init__(model)
         self.unique_id = row
 

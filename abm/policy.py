@@ -8,15 +8,18 @@ import reprlib
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from abm.errors import InputError, suggest
 
 #: The most people, and the most friendships, that one run can hold.
 MOST = 1_000_000_000
+
+Values = NDArray[np.float64]
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=MOST)]
@@ -45,6 +48,9 @@ class Declaration(BaseModel):
             if isinstance(value, bool) and cls.model_fields[key].annotation in _NUMBERS:
                 raise ValueError(f"{key} = {str(value).lower()} is not a number. Give a number.")
         return {key: _plain(value) for key, value in given.items()}
+
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        return self  # it is frozen
 
     def parameters(self) -> dict[str, Any]:
         """Return the declared values by name."""
@@ -87,6 +93,11 @@ class Policy(Declaration):
     def kind(cls) -> str:
         """Return the name by which a scenario file knows this policy."""
         return cls.own_name() if cls.__module__.startswith("abm.") else reference_to(cls)
+
+    @classmethod
+    def headline(cls) -> str:
+        """Return the first line of the docstring, as plain text."""
+        return (cls.__doc__ or "").strip().partition("\n")[0].replace("`", "")
 
     @classmethod
     def own_name(cls) -> str:

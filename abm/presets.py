@@ -19,7 +19,7 @@ def tpa(
     A cohort joins in each step, and each member makes `m` friends: in a cohort drawn with weight
     ``f(age)``, by degree within it. The default `f` halves with each step of age.
     """
-    chosen = {
+    chosen: dict[str, Any] = {
         "arrivals": {"kind": "cohorts", "sizes": list(cohorts)},
         "schedule": {"kind": "newcomers", "friends": m},
         "target": {"kind": "temporal", "f": f},
@@ -53,7 +53,7 @@ def bidirectional_pa(
     if steps < 1 or draws < 0:
         raise InputError(f"steps = {steps}, draws = {draws}. Give at least 1 step and 0 draws.")
     askers, accept = forms[form]
-    chosen = {
+    chosen: dict[str, Any] = {
         "arrivals": {"kind": "all_at_once", "people": people},
         "wealth": {"kind": "pareto", "alpha": alpha, "low": low, "high": high},
         "schedule": {"kind": "sample", "per_step": draws / steps, "by": askers},
@@ -74,7 +74,7 @@ def barabasi_albert(people: int, m: int, **options: Any) -> FriendshipModel:
             f"m = {m} does not suit {people} people: it must be at least 1, and the starting star "
             "takes m + 1 of them. Change m or add people."
         )
-    chosen = {
+    chosen: dict[str, Any] = {
         "initial": {"kind": "star", "people": m + 1},
         "arrivals": {"kind": "constant", "per_step": 1},
         "schedule": {"kind": "newcomers", "friends": m},

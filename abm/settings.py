@@ -53,7 +53,9 @@ class Intervention(Declaration):
         changes = dict(dotted(changes))
         for name in changes:
             if (slot := name.partition(".")[0]) not in CHANGEABLE:
-                raise ValueError(f"'{slot}' cannot change during a run. {suggest(slot, CHANGEABLE)}")
+                raise ValueError(
+                    f"'{slot}' cannot change during a run. {suggest(slot, CHANGEABLE)}"
+                )
         return changes
 
 
@@ -84,8 +86,8 @@ class Settings(Declaration):
     answer: Answer = policies.answer.AtOnce()
     departures: Departures = policies.departures.Never()
     caps: dict[str, Cap] = Field({}, max_length=16)
-    groups: dict[str, Group] = {}
-    traits: dict[str, Distribution] = {}
+    groups: dict[str, Group] = Field({})
+    traits: dict[str, Distribution] = Field({})
     interventions: tuple[Intervention, ...] = ()
 
     @classmethod
@@ -187,7 +189,9 @@ class Settings(Declaration):
     @model_validator(mode="after")
     def _check_homophily(self) -> Self:
         leaning = (policies.target.Homophily, policies.accept.Homophily)
-        if not self.groups and any(isinstance(policy, leaning) for policy in self.acting_policies()):
+        if not self.groups and any(
+            isinstance(policy, leaning) for policy in self.acting_policies()
+        ):
             raise ValueError("homophily needs kinds of people. Add `groups`.")
         return self
 

@@ -1,5 +1,6 @@
 from .clock import Clock as Clock
 from .columns import degrees as degrees
+from .exporting import export as export
 from .gains import classes as classes
 from .gains import mixing as mixing
 from .gains import request_outcomes as request_outcomes
@@ -32,6 +33,7 @@ from .paths import MeanPath as MeanPath
 from .paths import mean_path as mean_path
 from .plots.classes import plot_gains as plot_gains
 from .plots.classes import plot_mixing as plot_mixing
+from .plots.glance import overview as overview
 from .plots.laws import plot_degree_law as plot_degree_law
 from .plots.laws import plot_power_law as plot_power_law
 from .plots.laws import plot_two_regions as plot_two_regions

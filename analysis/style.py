@@ -101,6 +101,12 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def defuse(cell: object) -> object:
+    """Keep a spreadsheet from reading a user's text as a formula."""
+    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky else cell
+
+
 def prepare(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
     """Return `ax`, or the axes of a new pyplot figure, labelled and in our look."""
     if ax is None:

@@ -41,7 +41,7 @@ def report(comparisons: Iterable[Comparison]) -> bool:
         ours, peer = best_time(item.ours), best_time(item.peer)
         is_met = peer / ours >= item.target
         all_met &= is_met
-        ratio, target = f"{peer / ours:.2f}×", f"{item.target:.2g}×" + ("" if is_met else " MISSED")
+        ratio, target = f"{peer / ours:.2f}×", f"{item.target:.3g}×" + ("" if is_met else " MISSED")
         table.add_row(item.work, f"{ours:.3f} s", item.peer_name, f"{peer:.3f} s", ratio, target)
     Console(width=130).print(table)
     return all_met

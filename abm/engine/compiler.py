@@ -59,7 +59,7 @@ def _entry_point(root: ObjectType) -> Any:
     # The name picks the cache file. With one each, processes that compile at once cannot mix them.
     function.__qualname__ = root.name
     try:
-        return numba.njit(types.int64(types.int64), cache=True, no_cfunc_wrapper=True)(function)
+        return numba.njit(types.int64(types.int64), cache=True)(function)
     except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
         raise CannotCompileError(_first_obstacle(str(error))) from error
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
 
-from abm.engine.population import draw_people, people_with_values
+from abm.engine.population import draw_people, people_with_values, planned_arrivals
 from abm.engine.rule_code import read_code
 from abm.errors import InputError
 from abm.policy import MOST
@@ -55,7 +56,9 @@ class Forecast:
         requests = float(turns.sum(dtype=float)) * activity * settings.schedule.friends_wanted
         sample = max(1, min(everyone, 1000, people_with_values(settings, 1)))
         wealth = draw_people(settings, seed, sample)["wealth"]
-        bounds = [requests * (1 if settings.schedule.persists else settings.accept.forecast(wealth))]
+        bounds = [
+            requests * (1 if settings.schedule.persists else settings.accept.forecast(wealth))
+        ]
         if everyone and not settings.departures.happen:
             per_person = [cap.forecast(wealth, len(planned)) for cap in settings.caps.values()]
             bounds += [everyone * most for most in (*per_person, everyone / 2)]
@@ -63,13 +66,45 @@ class Forecast:
         return cls(people, int(population[-1]), int(requests), int(min(bounds)), longest_line)
 
 
-def check_fits(
-    settings: Settings, forecasts: list[Forecast], people: int, steps: int, *, with_agents: bool
-) -> None:
+def forecast(settings: Settings) -> Forecast:
+    """Forecast a whole run, with its starting network and interventions, without making it."""
+    seed, steps = settings.seed or 0, settings.length() or 0
+    people = settings.initial.people if settings.initial else 0
+    return forecast_rest(
+        settings.phases(),
+        seed,
+        lambda phase: planned_arrivals(phase, seed, steps),
+        0,
+        people,
+        people,
+    )
+
+
+def forecast_rest(
+    phases: dict[int, Settings],
+    seed: int,
+    plan: Callable[[Settings], np.ndarray],
+    now: int,
+    joined: int,
+    present: int,
+) -> Forecast:
+    """Forecast the steps after `now`. Its `people` includes those who have `joined` already."""
+    total = Forecast(joined, present, 0, 0, 0)
+    for (start, phase), stop in zip(phases.items(), [*phases, None][1:], strict=True):
+        part = Forecast.of(phase, seed, plan(phase)[max(start, now + 1) : stop], total.population)
+        total = Forecast(
+            total.people + part.people,
+            part.population,
+            total.requests + part.requests,
+            total.friendships + part.friendships,
+            max(total.longest_line, part.longest_line),
+        )
+    return total
+
+
+def check_fits(settings: Settings, ahead: Forecast, steps: int, *, with_agents: bool) -> None:
     """Refuse a run that would outgrow befriend's limits or the memory that is free now."""
-    people += sum(forecast.people for forecast in forecasts)
-    friendships = sum(forecast.friendships for forecast in forecasts)
-    requests = sum(forecast.requests for forecast in forecasts)
+    people, friendships = ahead.people, ahead.friendships
     size = f"about {people:,} people and up to {friendships:,} friendships"
     remedy = "Take fewer people, steps or requests, or add a cap on friends."
     if max(people, friendships) > MOST:
@@ -82,8 +117,8 @@ def check_fits(
     needed = (
         people * (_PER_PERSON + _PER_AGENT * with_agents)
         + friendships * (_PER_LISTED_FRIENDSHIP if lists_friends else _PER_FRIENDSHIP)
-        + requests * _PER_LOGGED_REQUEST * settings.record_requests
-        + max(forecast.longest_line for forecast in forecasts) * _PER_TURN_IN_LINE
+        + ahead.requests * _PER_LOGGED_REQUEST * settings.record_requests
+        + ahead.longest_line * _PER_TURN_IN_LINE
         + steps * _PER_STEP
     )
     if needed > 2**26 and needed > (free := psutil.virtual_memory().available):

@@ -21,7 +21,14 @@ from numba.core.typing.templates import (
     infer_global,
 )
 from numba.cpython.slicing import fix_slice
-from numba.extending import intrinsic, lower_builtin, models, overload, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+)
 
 from abm.engine import state
 
@@ -294,7 +301,9 @@ def _define(function: Any, takes: tuple[Any, ...], returns: Any, emit: Any) -> N
 
 _define(operator.getitem, (ColumnType, types.Integer), lambda kind: kind.value_type, _get_item)
 _define(operator.getitem, (ColumnType, types.SliceType), lambda kind: kind, _get_slice)
-_define(operator.setitem, (ColumnType, types.Integer, types.Number), lambda _: types.none, _set_item)
+_define(
+    operator.setitem, (ColumnType, types.Integer, types.Number), lambda _: types.none, _set_item
+)
 _define(len, (ColumnType,), lambda _: types.int64, _length)
 _define(state.prefetch, (ColumnType, types.Integer), lambda _: types.none, _prefetch)
 _define(operator.eq, (WordType, types.StringLiteral), lambda _: types.boolean, _word_is)

@@ -22,12 +22,14 @@ _STRIDE = np.uint64(0xD1342543DE82EF95)
 
 def stream(seed: int, name: str) -> np.random.Generator:
     """Return the generator for one named column, such as wealth."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[zlib.crc32(name.encode())]))
+    return np.random.default_rng(
+        np.random.SeedSequence(seed, spawn_key=[zlib.crc32(name.encode())])
+    )
 
 
 # These are compiled for the agents too: Python's integers are slow to wrap at 64 bits.
 @njit(cache=True, forceinline=True)
-def _bits(key: int, counter: int) -> np.uint64:
+def _bits(key: int | np.int64, counter: int) -> np.uint64:
     bits = np.uint64(key) + np.uint64(counter) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -50,7 +52,7 @@ def _roughly_below(key: int, counter: int, bound: int) -> np.int64:
 
     Most draws then stay the same while the bound grows a little, so looking ahead foresees them.
     """
-    spare_bits = max(57 - leading_zeros(bound), 0)
+    spare_bits = max(57 - leading_zeros(bound), 0)  # type: ignore[call-arg]
     leading = ((bound - 1) >> spare_bits) + 1
     bits = _bits(key, counter)
     high = np.int64(bits >> np.uint64(32)) * leading >> 32

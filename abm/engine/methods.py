@@ -55,11 +55,12 @@ class OwnMethod:
         return context.call_internal(builder, result.fndesc, signature, args)
 
     def _compile(self, args: tuple[Any, ...]) -> Any:
-        flags, target = compiler.Flags(), registry.cpu_target
+        flags: Any = compiler.Flags()
+        target = registry.cpu_target
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt = False
         flags.forceinline = not hasattr(self._function, "out_of_line")
-        library = _Part(target.target_context.codegen(), self._function.__qualname__)
+        library: Any = _Part(target.target_context.codegen(), self._function.__name__)  # type: ignore[no-untyped-call]
         contexts = (target.typing_context, target.target_context)
         result = compiler.compile_extra(*contexts, self._function, args, None, flags, {}, library)
         if not flags.forceinline:
@@ -85,10 +86,11 @@ class UsersMethod:
     @cached_property
     def _dispatcher(self) -> Any:
         copy = with_compiled_helpers(self._function, self._compile)
-        return numba.types.Dispatcher(self._compile(copy))
+        self._kept_alive = self._compile(copy)  # the type refers to it only weakly
+        return numba.types.Dispatcher(self._kept_alive)
 
     def _compile(self, copy: FunctionType) -> Any:
         # Cached machine code is linked by name, so each edit needs a name of its own.
         copy.__qualname__ += f"_{self._digest}"
-        inner = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": True}
+        inner: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": True}
         return numba.njit(forceinline=True, boundscheck=True, **inner)(copy)

@@ -33,6 +33,12 @@ class Network(State):
         `group` numbers the scenario's groups in order, from 0.
     """
 
+    derived = frozenset({"roster", "pairs", "chains", "friend_lists", "row_lists", "changed"})
+
+    roster_size: int
+    roster_through: int
+    pairs: PairSet
+
     if TYPE_CHECKING:
 
         def __getattr__(self, trait: str) -> Any: ...
@@ -238,6 +244,10 @@ class Network(State):
         self.friend_lists, self.keeps_friends = Lists(people, 2 * rows), False
         self.row_lists, self.keeps_rows = Lists(people, 2 * rows), False
         self.changed, self.changes = ints(people + 1), 0  # a ring
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._reset_indexes()
 
     def reserve(self, steps: int, people: int, rows: int, traits: tuple[str, ...]) -> None:
         """Make room, and forget the indexes. Samplers made before this must be made again."""

@@ -53,7 +53,9 @@ def draw_people(settings: Settings, seed: int, people: int) -> dict[str, np.ndar
     columns["wealth"] = drawn(settings.wealth, "wealth")
     if groups := list(settings.groups.values()):
         bounds = np.cumsum([group.share for group in groups])
-        members = np.searchsorted(bounds, stream(seed, "group").random(people) * bounds[-1], "right")
+        members = np.searchsorted(
+            bounds, stream(seed, "group").random(people) * bounds[-1], "right"
+        )
         columns["group"] = members
         for number, group in enumerate(groups):
             if group.wealth is not None:

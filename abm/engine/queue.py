@@ -13,6 +13,8 @@ class Queue(State):
     Past its room it only counts, so that Python can make more and have it filled again.
     """
 
+    derived = frozenset({"sampler", "keys"})
+
     def __init__(self, seed: int) -> None:
         # An entry is a person in the high half and, in the low, a ticket that addresses the luck.
         self.entries = ints(0, "int64")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from abm.engine.compiler import CannotCompileError, Compiled
-from abm.engine.forecast import Forecast, check_fits
+from abm.engine.forecast import Forecast, check_fits, forecast_rest
 from abm.engine.guards import Guard, RecentRequests, Unguarded
 from abm.engine.inbox import Inbox
 from abm.engine.ledger import OUTCOMES
@@ -22,7 +22,7 @@ from abm.engine.population import (
 )
 from abm.engine.rule_code import is_users, read_code
 from abm.engine.simulation import DONE, NEEDS_ROOM, Simulation
-from abm.engine.state import ints
+from abm.engine.state import floats, ints
 from abm.errors import InputError, RunError, suggest
 from abm.policy import MOST
 
@@ -78,15 +78,13 @@ class Runner:
     def _check_rest_of_run(self, settings: Settings, phases: dict[int, Settings]) -> None:
         network = self.simulation.network
         people = network.joined or (settings.initial.people if settings.initial else 0)
-        present, forecasts = network.population if network.joined else people, []
-        for (start, phase), stop in zip(phases.items(), [*phases, None][1:], strict=True):
+        present = network.population if network.joined else people
+        for phase in phases.values():
             _refuse_unseeded_rules(phase)
-            planned = self._planned(phase)[max(start, network.now + 1) : stop]
-            forecasts.append(Forecast.of(phase, self.seed, planned, present))
-            present = forecasts[-1].population
-        check_fits(settings, forecasts, people, self.horizon, with_agents=self.driver == "agents")
+        ahead = forecast_rest(phases, self.seed, self._planned, network.now, people, present)
+        check_fits(settings, ahead, self.horizon, with_agents=self.driver == "agents")
         if settings.length() is not None:
-            people_with_values(settings, people + sum(forecast.people for forecast in forecasts))
+            people_with_values(settings, ahead.people)
 
     def run_to(self, last_step: int, progress: Callable[[float], None] | None = None) -> None:
         """Run through a step. `progress` is told now and then how many steps are done."""
@@ -186,7 +184,9 @@ class Runner:
         planned = self._planned(phase)
         simulation.planned_arrivals = planned.data
         simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
-        ahead = Forecast.of(phase, self.seed, planned[network.now + 1 :], network.population + people)
+        ahead = Forecast.of(
+            phase, self.seed, planned[network.now + 1 :], network.population + people
+        )
         if people:
             network.joined_by[0] = people
 
@@ -203,7 +203,9 @@ class Runner:
 
         queue = simulation.queue
         queue.reserve(_room(len(queue.entries), queue.size, ahead.longest_line + 1, "turns a step"))
-        queue.activity_by_group = np.array([group.activity for group in phase.groups.values()]).data
+        queue.activity_by_group = floats(len(phase.groups))
+        for number, group in enumerate(phase.groups.values()):
+            queue.activity_by_group[number] = group.activity
         queue.sampler = phase.schedule.askers(network)
         simulation.target = phase.target.sampler(network)
         simulation.schedule, simulation.accept = phase.schedule, phase.accept

@@ -11,7 +11,7 @@ from typing import Any
 from abm.engine.luck import Luck
 from abm.engine.network import Network
 from abm.engine.rule_code import read_code
-from abm.engine.state import NOBODY, State, out_of_line, prefetch, ints
+from abm.engine.state import NOBODY, State, ints, out_of_line, prefetch
 from abm.engine.weights import RunningSums, Tally, WeightTree
 from abm.errors import InputError
 

@@ -33,6 +33,8 @@ LOOK_AHEAD = 8
 class Simulation(State):
     """The state of a run and the policies in force. `Runner` equips it."""
 
+    derived = frozenset({"target", "leavers"})
+
     schedule: Any
     accept: Any
     departures: Any
@@ -46,25 +48,30 @@ class Simulation(State):
         self.inbox = NoInbox()
         self.luck, self.foresight = Luck(seed), Luck(seed)
         self.planned_arrivals, self.ceiling = ints(), 0
-        self.last_step = self.effort_allowed = 0
+        self.last_step = self.effort_allowed = self.shortfall = 0
         self.leavers = ints()
         self.is_lined_up = True
 
     # A turn
 
     def take_turn(self, asker: int) -> None:
+        if not self.schedule.persists:
+            self.request(asker, self.choose(asker))
+            return
         wanted, refusals = self.schedule.friends_wanted, 0
         while wanted > 0 and refusals < self.schedule.refusals_borne:
             recipient = self.choose(asker)
             outcome = self.request(asker, recipient)
-            if self.schedule.persists and outcome != ACCEPTED and recipient != NOBODY:
+            if outcome != ACCEPTED and recipient != NOBODY and not self._is_askers_cap(outcome):
                 self.network.rule_out(recipient)
-            if self.schedule.persists and self._is_refusal(outcome):
-                refusals += 1
-            else:
-                wanted, refusals = wanted - 1, 0
+                if outcome != PENDING:
+                    refusals += 1
+                    continue
+            self.shortfall += outcome != ACCEPTED and outcome != PENDING
+            wanted, refusals = wanted - 1, 0
         for _ in range(wanted):
             self.ledger.record(self.network.now, asker, NOBODY, GAVE_UP)
+        self.shortfall += wanted
 
     def choose(self, asker: int) -> int:
         self.luck.next_stage()
@@ -111,11 +118,8 @@ class Simulation(State):
     def consider(self, asker: int, recipient: int) -> bool:
         return bool(self.accept.accepts(self.network, asker, recipient, self.luck))
 
-    def _is_refusal(self, outcome: int) -> bool:
-        """Say whether asking someone else could help."""
-        if outcome >= FIRST_CAP:
-            return (outcome - FIRST_CAP) % 2 == 1
-        return outcome != ACCEPTED and outcome != PENDING and outcome != NO_CANDIDATE
+    def _is_askers_cap(self, outcome: int) -> bool:
+        return outcome >= FIRST_CAP and (outcome - FIRST_CAP) % 2 == 0
 
     # A step
 

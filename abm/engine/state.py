@@ -7,7 +7,7 @@ Engine code is ordinary Python that Numba can also compile. It keeps to numbers,
 import mmap
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -29,10 +29,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class State:
     """An object whose attributes and methods compiled code can use."""
 
+    #: Attributes that a copy goes without, since `Runner` makes them again from the rest.
+    derived: ClassVar[frozenset[str]] = frozenset()
+
     def __getstate__(self) -> dict[str, Any]:
         return {
             name: np.asarray(value) if isinstance(value, memoryview) else value
             for name, value in vars(self).items()
+            if name not in self.derived
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abm.engine.state import NOBODY, State, floats, out_of_line, prefetch, ints
+from abm.engine.state import NOBODY, State, floats, ints, out_of_line, prefetch
 
 BRANCHES = 8  # a node's children fill one cache line
 _PLACE_BITS = 15

@@ -22,9 +22,24 @@ from abm.policies.groups import Group
 from abm.policies.schedule import Schedule
 from abm.policies.target import Target, Weighted
 from abm.policies.wealth import Distribution
-from abm.policy import Chance, Count, Positive, Rate
+from abm.policy import Chance, Count, Policy, Positive, Rate
+
+#: Each slot's base class. Traits take the same distributions as wealth.
+SLOTS: dict[str, type[Policy]] = {
+    "initial": initial.Initial,
+    "arrivals": Arrivals,
+    "wealth": Distribution,
+    "schedule": Schedule,
+    "target": Target,
+    "caps": Cap,
+    "accept": Accept,
+    "answer": Answer,
+    "departures": Departures,
+    "decay": decay.Decay,
+}
 
 __all__ = [
+    "SLOTS",
     "Accept",
     "Answer",
     "Arrivals",

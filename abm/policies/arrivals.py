@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from abm.errors import InputError
-from abm.policy import MOST, Count, Declaration, Policy, Positive, Rate
+from abm.policy import MOST, Count, Declaration, Policy, Positive, Rate, Values
 
 
 class Burst(Declaration):
@@ -25,7 +25,7 @@ class Arrivals(Policy):
     ceiling: Count | None = Field(None, description="Nobody joins while this many are present.")
 
     @abstractmethod
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         """Return how many join in each of the steps 1, 2, 3, ... Fractions carry over."""
 
     def natural_length(self) -> int | None:
@@ -56,7 +56,7 @@ class Cohorts(Arrivals):
 
     sizes: tuple[Count, ...] = Field(description="The size of each step's cohort.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         sizes = np.array(self.sizes[: len(steps)], float)
         return np.pad(sizes, (0, len(steps) - len(sizes)))
 
@@ -69,7 +69,7 @@ class AllAtOnce(Arrivals):
 
     people: Count = Field(1000, description="How many join.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         return np.where(steps == 1, self.people, 0)
 
 
@@ -78,7 +78,7 @@ class Constant(Arrivals):
 
     per_step: Rate = Field(10, description="People a step; 0.5 is one in every two steps.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         return np.broadcast_to(self.per_step, len(steps))
 
 
@@ -87,8 +87,8 @@ class Poisson(Arrivals):
 
     per_step: Rate = Field(10, description="The mean number a step.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return rng.poisson(self.per_step, len(steps))
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
+        return rng.poisson(self.per_step, len(steps)).astype(float)
 
 
 class Power(Arrivals):
@@ -97,7 +97,7 @@ class Power(Arrivals):
     first: Rate = Field(5, description="People in the first step.")
     exponent: float = Field(2, ge=-10, le=10, description="Above 0 joining speeds up.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         return self.first * steps**self.exponent
 
 
@@ -107,7 +107,7 @@ class Exponential(Arrivals):
     first: Annotated[Rate, Field(gt=0)] = Field(10, description="People in the first step.")
     growth: float = Field(0.1, gt=-1, description="0.1 is 10% more each step.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         return self.first * (1 + self.growth) ** (steps - 1)
 
 
@@ -117,7 +117,7 @@ class Saturating(Arrivals):
     people: Count = Field(1000, description="How many join in the long run.")
     half_life: Positive = Field(10, description="Steps until half have joined.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         return self.people * np.diff(1 - 0.5 ** (steps / self.half_life), prepend=0)
 
 
@@ -128,7 +128,7 @@ class Logistic(Arrivals):
     midpoint: Rate = Field(25, description="The step at which joining is fastest.")
     width: Positive = Field(5, description="Steps from the midpoint until about 73% have joined.")
 
-    def expected(self, steps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         curve = 1 / (1 + np.exp((self.midpoint - np.append(0, steps)) / self.width))
-        counts: np.ndarray = self.people * np.diff(curve) / (1 - curve[0])
+        counts: Values = self.people * np.diff(curve) / (1 - curve[0])
         return counts

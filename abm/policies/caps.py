@@ -13,7 +13,7 @@ from pydantic import Field
 from abm.engine.luck import Luck
 from abm.engine.network import Network
 from abm.engine.state import NOBODY
-from abm.policy import Count, Policy
+from abm.policy import Count, Policy, Values
 
 
 class Cap(Policy):
@@ -44,7 +44,7 @@ class Cap(Policy):
         """Return the most requests that a person may send, and in how many steps."""
         return 0, 0
 
-    def forecast(self, wealth: np.ndarray, steps: int) -> float:
+    def forecast(self, wealth: Values, steps: int) -> float:
         """Return at most how many friendships form per person, so that memory can be planned."""
         return math.inf
 
@@ -83,11 +83,11 @@ class Friends(Cap):
                     place = other
         return place
 
-    def limits(self, wealth: np.ndarray) -> np.ndarray:
+    def limits(self, wealth: Values) -> Values:
         """Return the most friends for people of these wealths."""
         return np.floor(self.limit + self.per_wealth * wealth)
 
-    def forecast(self, wealth: np.ndarray, steps: int) -> float:
+    def forecast(self, wealth: Values, steps: int) -> float:
         return float(self.limits(wealth).mean()) / 2 if self.drop == "nobody" else math.inf
 
 
@@ -106,7 +106,7 @@ class Requests(Cap):
     def allowance(self) -> tuple[int, int]:
         return self.limit, self.window
 
-    def forecast(self, wealth: np.ndarray, steps: int) -> float:
+    def forecast(self, wealth: Values, steps: int) -> float:
         return self.limit * math.ceil(steps / self.window)
 
 

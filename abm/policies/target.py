@@ -56,7 +56,9 @@ class Uniform(Target):
 
 class _ByDegree(Weighted):
     exponent: Exponent = Field(1, description="0 ignores degree; above 1 a few hubs take over.")
-    offset: float = Field(0, ge=0, le=1e9, description="Added to degree; gives the friendless hope.")
+    offset: float = Field(
+        0, ge=0, le=1e9, description="Added to degree; gives the friendless hope."
+    )
 
     @model_validator(mode="after")
     def _check_friendless(self) -> Self:

@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from abm.policies.wealth import Bounded, Distribution
-from abm.policy import Chance, Positive
+from abm.policy import Chance, Positive, Values
 
 
-def _standard_normal(fractions: np.ndarray) -> np.ndarray:
+def _standard_normal(fractions: Values) -> Values:
     from scipy.special import ndtri  # slow to import, and few runs need it
 
     return np.asarray(ndtri(np.maximum(fractions, 2.0**-54)))
@@ -19,7 +19,7 @@ class Uniform(Bounded):
     low: float = Field(0, description="The least value.")
     high: float = Field(1, description="The greatest value.")
 
-    def quantile(self, fractions: np.ndarray) -> np.ndarray:
+    def quantile(self, fractions: Values) -> Values:
         return self.low + (self.high - self.low) * fractions
 
 
@@ -29,7 +29,7 @@ class Normal(Distribution):
     mean: float = Field(0, description="The centre.")
     sd: float = Field(1, ge=0, description="The standard deviation.")
 
-    def quantile(self, fractions: np.ndarray) -> np.ndarray:
+    def quantile(self, fractions: Values) -> Values:
         return self.mean + self.sd * _standard_normal(fractions)
 
 
@@ -39,7 +39,7 @@ class Lognormal(Distribution):
     median: Positive = Field(1, description="Half have less.")
     sigma: float = Field(1, ge=0, le=10, description="The standard deviation of the logarithm.")
 
-    def quantile(self, fractions: np.ndarray) -> np.ndarray:
+    def quantile(self, fractions: Values) -> Values:
         return self.median * np.exp(self.sigma * _standard_normal(fractions))
 
 
@@ -48,5 +48,5 @@ class Bernoulli(Distribution):
 
     chance: Chance = Field(0.5, description="The chance of 1.")
 
-    def quantile(self, fractions: np.ndarray) -> np.ndarray:
+    def quantile(self, fractions: Values) -> Values:
         return (fractions >= 1 - self.chance).astype(float)

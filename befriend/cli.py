@@ -1,0 +1,75 @@
+"""The `befriend` command: its subcommands, and how each kind of ending looks."""
+
+import errno
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import warnings
+from typing import NoReturn
+
+import typer
+
+from abm.errors import InputError, RunError
+from befriend.commands.common import notices
+from befriend.commands.export import export
+from befriend.commands.listing import list_
+from befriend.commands.run import run
+from scenarios.user_code import failure, users_line
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Simulate how social networks grow. Start with: befriend run demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(list_)
+for command in (run, export):
+    app.command()(command)
+
+
+def main() -> None:
+    """Exit with 0, with 2 for bad input, or with 1 for a run or a check that failed."""
+    _heed_ctrl_c()
+    warnings.showwarning = lambda message, *_: notices.print(f"Note: {message}")
+    try:
+        app(prog_name="befriend")
+    except InputError as error:
+        _fail(str(error), 2)
+    except RunError as error:
+        _fail(str(error), 1)
+    except MemoryError:
+        _fail("Memory ran out, and nothing was saved. Make the run smaller.", 1)
+    except Exception as error:
+        if users_line(error):
+            _fail(failure(error), 1)
+        if isinstance(error, OSError):
+            is_bad_path = error.filename is not None and error.errno != errno.ENOSPC
+            _fail(f"{error}. Check the path, its permissions and the free space.", 1 + is_bad_path)
+        raise
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    notices.print(f"Error: {message}")
+    sys.exit(status)
+
+
+def _heed_ctrl_c() -> None:
+    """Exit soon after Ctrl-C even inside a library, such as the compiler, that does not return."""
+    listener, alarm = socket.socketpair()
+    alarm.setblocking(False)
+    signal.set_wakeup_fd(alarm.detach())
+
+    def watch() -> None:
+        while listener.recv(1) != bytes([signal.SIGINT]):
+            pass
+        time.sleep(0.6)  # time for an orderly exit, which removes unfinished files
+        notices.show_cursor()
+        os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""One module per command. Heavy libraries load inside a command, so that --help is instant."""

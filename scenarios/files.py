@@ -1,0 +1,56 @@
+"""Reading TOML, as files and as values typed on the command line."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from abm.errors import InputError
+
+MOST_BYTES = 64 * 2**20
+MOST_NESTING = 20
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Return a file's tables, or say what is wrong with it."""
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} is over {MOST_BYTES // 2**20} MB. Is it really a TOML file?")
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Look there for text without quotes, a repeated "
+            "key, a decimal comma or an open bracket."
+        ) from None
+    _check_nesting(tables, str(path))
+    return tables
+
+
+def parse_changes(texts: Iterable[str]) -> dict[str, Any]:
+    """Read texts such as ``caps.friends.limit=50``. A value is TOML, or else a bare word."""
+    changes = {}
+    for text in texts:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and value) or name.count(".") > MOST_NESTING:
+            raise InputError(f"--set {text} is not NAME=VALUE. Try --set caps.friends.limit=50.")
+        try:
+            changes[name] = tomllib.loads(f"value = {value}")["value"]
+        except (ValueError, RecursionError) as error:
+            if value[0] in "[{":
+                raise InputError(
+                    f"--set {name}: {error}. Write it as in a scenario file, inside single "
+                    """quotes: --set 'target={kind="degree", offset=1}'."""
+                ) from None
+            changes[name] = value
+    _check_nesting(changes, "--set")
+    return changes
+
+
+def _check_nesting(value: Any, source: str, depth: int = 0) -> None:
+    if depth > MOST_NESTING:
+        raise InputError(f"{source} nests more than {MOST_NESTING} levels deep. Flatten it.")
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            _check_nesting(item, source, depth + 1)

@@ -1,0 +1,80 @@
+"""A scenario: validated settings with a name, read from TOML."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from abm.errors import InputError, suggest
+from abm.model import FriendshipModel
+from abm.settings import Settings
+from abm.storage import PathLike
+from scenarios.catalogue import FOLDER, bundled
+from scenarios.files import read_toml
+from scenarios.user_code import UserCode
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Settings from which to make models."""
+
+    name: str
+    settings: Settings
+    code: UserCode
+
+    def changed(self, changes: Mapping[str, Any]) -> Scenario:
+        """Return the scenario with changes such as ``{"caps.friends.limit": 50}`` made."""
+        return replace(self, settings=self.settings.changed(self.code.resolved(changes)))
+
+    def model(self, **options: Any) -> FriendshipModel:
+        """Make a model. Keywords such as `rng` and `engine` go to `abm.FriendshipModel`."""
+        return FriendshipModel(**self.settings.parameters() | options)
+
+    def to_toml(self) -> str:
+        """Return a scenario file, with every default spelled out."""
+        return tomli_w.dumps(self.settings.describe())
+
+
+def load(source: PathLike, changes: Mapping[str, Any] | None = None) -> Scenario:
+    """Read a bundled scenario by name, or a TOML file, and make any changes.
+
+    A file that names ``"rules.py:MyRule"`` runs ``rules.py``, so load only files that you trust.
+    """
+    path = find(source)
+    is_bundled = path.parent == FOLDER
+    code = UserCode(Path.cwd() if is_bundled else path.parent.resolve())
+    given = read_toml(path)
+    try:
+        scenario = Scenario(path.stem, Settings.of(code.resolved(given)), code)
+    except InputError as error:
+        raise InputError(f"In {path.stem if is_bundled else path}: {error}") from error.__cause__
+    return scenario.changed(changes) if changes else scenario
+
+
+def from_dict(given: Mapping[str, Any], folder: PathLike | None = None) -> Scenario:
+    """Make a scenario from tables such as ``history.scenario``.
+
+    Users' files that it names are looked for in `folder`. Without one, no code runs.
+    """
+    code = UserCode(None if folder is None else Path(folder).resolve())
+    return Scenario("scenario", Settings.of(code.resolved(given)), code)
+
+
+def find(source: PathLike, beside: Path = Path()) -> Path:
+    """Return the file that a path or a bundled name stands for."""
+    path, name = beside / Path(source).expanduser(), str(source).lower()
+    if path.is_file():
+        return path
+    if name in bundled():
+        return FOLDER / f"{name}.toml"
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a scenario's TOML file, or a bundled name.")
+    nearby = [file.name for file in path.parent.glob("*.toml") if file.name != "pyproject.toml"]
+    raise InputError(
+        f"There is no file {path} and no bundled scenario of that name. "
+        + suggest(path.name, [*bundled(), *nearby])
+    )
