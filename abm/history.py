@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -142,7 +144,7 @@ class History:
                 f"{folder} {problem}, so it is not a saved run. "
                 "Give a folder that `befriend run` or History.save wrote."
             )
-        try:
+        with reading(folder):
             manifest = json.loads((folder / "manifest.json").read_bytes())
             if manifest["format"] > FORMAT:
                 raise InputError(
@@ -154,13 +156,20 @@ class History:
                 name: _read_table(folder, name, rows[name]) for name in TABLES if name in rows
             }
             return cls(**tables, **{key: manifest[key] for key in ("scenario", "seed", "versions")})
-        except InputError:
-            raise
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{folder} is damaged ({type(error).__name__}: {error}). "
-                "Restore it from a copy, or run its scenario again."
-            ) from error
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Turn whatever a damaged file makes go wrong into one clear refusal."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{folder} is damaged ({type(error).__name__}: {error}). "
+            "Restore it from a copy, or run its scenario again."
+        ) from error
 
 
 def _existing(table: pd.DataFrame, start: str, end: str, at: float | None) -> pd.DataFrame:
