@@ -145,7 +145,7 @@ def _add_classes(page: Page, history: History, table: pd.DataFrame) -> None:
     if RATES[0] in table:
         caption = "The share accepted of the requests that they sent, and of those they answered."
         page.plot(f"acceptance_by_{by}", caption, plot_gains, table, *RATES)
-    if "at_cap" in table and table["at_cap"].any():
+    if "at_cap" in table and table["at_cap"].max() >= 0.01:
         page.plot(f"cap_by_{by}", "The share at their friend cap.", plot_gains, table, "at_cap")
     caption = f"The best connected are the {percent(TOP)} with most friends."
     if RATES[0] not in table and len(history.steps):

@@ -211,10 +211,12 @@ def _plot_agreement(paper: pd.Series, means: pd.Series, spreads: pd.Series, ax: 
     points = pd.DataFrame({"paper": paper, "ours": means, "spread": spreads}).dropna()
     kinds = [growth or model for model, _, growth, _ in points.index]
     for (kind, part), marker in zip(points.groupby(kinds, sort=False), "os^Dv", strict=False):
-        bars = [part["spread"].clip(upper=0.6 * part["ours"]), part["spread"]]  # 0 is off the axis
-        ax.errorbar(part["paper"], part["ours"], bars, fmt=marker, markersize=4.5, label=kind)
+        ax.errorbar(
+            part["paper"], part["ours"], part["spread"], fmt=marker, markersize=4.5, label=kind
+        )
     ends = [0.8 * paper.min(), 1.2 * paper.max()]
     ax.loglog(ends, ends, color=style.GREY, linewidth=1, zorder=1)
+    ax.set_ylim(bottom=0.7 * ends[0])  # a bar can reach down to zero, which has no place here
     style.count_ticks(ax.xaxis)
     style.count_ticks(ax.yaxis)
     style.legend(ax)
