@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import operator
 import secrets
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self, cast
 
 import mesa
 
+from abm import checkpoint
 from abm.collectors import collect
 from abm.crowd import Crowd
 from abm.engine.network import Network
@@ -17,6 +18,7 @@ from abm.engine.runner import Engine
 from abm.errors import InputError
 from abm.history import History
 from abm.settings import MOST_STEPS, Settings
+from abm.storage import PathLike
 
 
 class FriendshipModel(mesa.Model):  # type: ignore[misc]
@@ -135,6 +137,19 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
         if changes or slots:
             twin.intervene(changes, **slots)
         return twin
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Save the model between steps, for `load`. `History.load` opens the folder too."""
+        checkpoint.save(self, folder, overwrite=overwrite)
+
+    @classmethod
+    def load(cls, folder: PathLike, classes: Iterable[type] = (), **options: Any) -> Self:
+        """Return a saved model, which goes on exactly as it would have.
+
+        Loading never runs code, so give your own policies and Person subclass in `classes`.
+        Keywords such as `engine` and `datacollector` go to the new model.
+        """
+        return cast(Self, checkpoint.load(cls, folder, classes, options))
 
     # Reading
 

@@ -69,6 +69,8 @@ class Policy(Declaration):
 
     #: The attributes, besides methods, that the engine reads from policies of this slot.
     interface: ClassVar[frozenset[str]] = frozenset()
+    #: Whether a scenario file can name it.
+    is_listed: ClassVar[bool] = True
 
     @model_validator(mode="wrap")
     @classmethod
@@ -108,8 +110,11 @@ class Policy(Declaration):
         """Return befriend's own policies for this slot, by name."""
         found: dict[str, type[Policy]] = {}
         for subclass in cls.__subclasses__():
-            is_ours = subclass.__module__.startswith("abm.") and subclass.__name__[0] != "_"
-            if is_ours and not inspect.isabstract(subclass):
+            if (
+                subclass.__module__.startswith("abm.")
+                and subclass.is_listed
+                and not inspect.isabstract(subclass)
+            ):
                 found[subclass.kind()] = subclass
             found |= subclass.built_in()
         return found

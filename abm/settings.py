@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -33,6 +33,7 @@ CHANGEABLE = (
     "target",
     "accept",
     "caps",
+    "blocked",
     "answer",
     "groups",
     "departures",
@@ -86,6 +87,9 @@ class Settings(Declaration):
     answer: Answer = policies.answer.AtOnce()
     departures: Departures = policies.departures.Never()
     caps: dict[str, Cap] = Field({}, max_length=16)
+    blocked: Literal["lost", "redirected", "unknown"] | None = Field(
+        None, description="What comes of a request that the recipient's cap blocks."
+    )
     groups: dict[str, Group] = Field({})
     traits: dict[str, Distribution] = Field({})
     interventions: tuple[Intervention, ...] = ()
@@ -127,6 +131,15 @@ class Settings(Declaration):
     def length(self) -> int | None:
         """Return the number of steps, or None for a run with no set end."""
         return self.arrivals.natural_length() if self.steps is None else self.steps
+
+    def redirects(self) -> bool:
+        """Say whether an asker whom the recipient's cap blocks goes on to ask someone else.
+
+        By default only those who ask until they have friends do. "unknown" runs as the default,
+        and makes an experiment try both ways.
+        """
+        is_set = self.blocked in ("lost", "redirected")
+        return self.blocked == "redirected" if is_set else self.schedule.persists
 
     def describe(self) -> dict[str, Any]:
         """Return the settings as a scenario file has them."""

@@ -13,9 +13,11 @@ from typing import NoReturn
 import typer
 
 from abm.errors import InputError, RunError
+from befriend.commands.analyze import analyze
 from befriend.commands.common import notices
 from befriend.commands.export import export
 from befriend.commands.listing import list_
+from befriend.commands.reproduce import reproduce
 from befriend.commands.run import run
 from scenarios.user_code import failure, users_line
 
@@ -29,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_)
-for command in (run, export):
+for command in (run, export, analyze, reproduce):
     app.command()(command)
 
 

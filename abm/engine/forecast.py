@@ -12,6 +12,7 @@ import psutil
 from abm.engine.population import draw_people, people_with_values, planned_arrivals
 from abm.engine.rule_code import read_code
 from abm.errors import InputError
+from abm.policies.target import FriendOfFriend
 from abm.policy import MOST
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ def check_fits(settings: Settings, ahead: Forecast, steps: int, *, with_agents: 
         raise InputError(f"This run would have {size}, and the limit is {MOST:,} of each. {remedy}")
 
     lists_friends = settings.departures.happen or any(
-        read_code(type(policy)).names & {"mutual_friends", "TwoSteps"}
+        isinstance(policy, FriendOfFriend) or "mutual_friends" in read_code(type(policy)).names
         for policy in settings.acting_policies()
     )
     needed = (

@@ -7,7 +7,7 @@ from typing import Any
 from abm.engine.ledger import PASSED
 from abm.engine.luck import Luck
 from abm.engine.network import Network
-from abm.engine.state import NOBODY, State, ints, widened
+from abm.engine.state import NOBODY, Ints, State, ints, widened
 
 
 class Unguarded(State):
@@ -89,9 +89,11 @@ class RecentRequests(State):
             self.start += 1
         return self.by_person[person]
 
+    def remembered(self) -> tuple[Ints, Ints]:
+        return self.askers[self.start : self.stop], self.steps[self.start : self.stop]
+
     def reserve(self, people: int, more: int) -> None:
         size = self.stop - self.start
-        self.askers = widened(self.askers[self.start : self.stop], 2 * size + more, size)
-        self.steps = widened(self.steps[self.start : self.stop], 2 * size + more, size)
+        self.askers, self.steps = (widened(old, 2 * size + more, size) for old in self.remembered())
         self.start, self.stop = 0, size
         self.by_person = widened(self.by_person, people, len(self.by_person))

@@ -21,6 +21,8 @@ import numpy as np
 
 #: Numba knows the functions of these packages itself.
 _LIBRARIES = {"abm", "builtins", "math", "numba", "numpy", "operator", "pydantic", "random"}
+#: Methods of policies that only Python calls, so that what they read cannot cause a recompile.
+_PLANNING = {"askers", "describe", "forecast", "parameters", "sampler", "table", "timing"}
 
 
 def is_users(item: Any) -> bool:
@@ -32,7 +34,7 @@ def is_users(item: Any) -> bool:
 @cache
 def _own_source_digest() -> bytes:
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for path in sorted(Path(__file__).parents[1].glob("*/*.py")):  # the engine and the policies
         digest.update(path.read_bytes())
     return digest.digest()
 
@@ -123,7 +125,8 @@ class RuleCode:
     def __init__(self, cls: type, starting_from: str | None = None) -> None:
         self.cls = cls
         self.methods = methods_of(cls)
-        self.names: frozenset[str] = frozenset([starting_from] if starting_from else self.methods)
+        rules = [name for name in self.methods if name[0] != "_" and name not in _PLANNING]
+        self.names: frozenset[str] = frozenset([starting_from] if starting_from else rules)
         self._reached: list[Any] = []
         unread, seen = dict(self.methods), set[Any]()
         while called := sorted(self.names & unread.keys()):

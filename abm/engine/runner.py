@@ -209,6 +209,7 @@ class Runner:
         queue.sampler = phase.schedule.askers(network)
         simulation.target = phase.target.sampler(network)
         simulation.schedule, simulation.accept = phase.schedule, phase.accept
+        simulation.redirects = phase.redirects()
         simulation.departures, simulation.leavers = phase.departures, ints(len(network.degree))
 
         # With a log, an inbox or a request cap, a turn starts only if its worst case fits.

@@ -50,28 +50,27 @@ class Simulation(State):
         self.planned_arrivals, self.ceiling = ints(), 0
         self.last_step = self.effort_allowed = self.shortfall = 0
         self.leavers = ints()
-        self.is_lined_up = True
+        self.is_lined_up, self.redirects = True, False
 
     # A turn
 
     def take_turn(self, asker: int) -> None:
-        if not self.schedule.persists:
-            self.request(asker, self.choose(asker))
-            return
-        wanted, refusals = self.schedule.friends_wanted, 0
+        persists, wanted, refusals = self.schedule.persists, self.schedule.friends_wanted, 0
         while wanted > 0 and refusals < self.schedule.refusals_borne:
             recipient = self.choose(asker)
             outcome = self.request(asker, recipient)
-            if outcome != ACCEPTED and recipient != NOBODY and not self._is_askers_cap(outcome):
+            if persists and outcome != ACCEPTED and recipient != NOBODY:
                 self.network.rule_out(recipient)
-                if outcome != PENDING:
-                    refusals += 1
-                    continue
-            self.shortfall += outcome != ACCEPTED and outcome != PENDING
-            wanted, refusals = wanted - 1, 0
+            if outcome == ACCEPTED or outcome == PENDING:
+                wanted, refusals = wanted - 1, 0
+            elif self._asks_elsewhere(outcome):
+                refusals += 1
+            else:
+                wanted -= 1
+                self.shortfall += persists
         for _ in range(wanted):
             self.ledger.record(self.network.now, asker, NOBODY, GAVE_UP)
-        self.shortfall += wanted
+            self.shortfall += persists
 
     def choose(self, asker: int) -> int:
         self.luck.next_stage()
@@ -118,8 +117,10 @@ class Simulation(State):
     def consider(self, asker: int, recipient: int) -> bool:
         return bool(self.accept.accepts(self.network, asker, recipient, self.luck))
 
-    def _is_askers_cap(self, outcome: int) -> bool:
-        return outcome >= FIRST_CAP and (outcome - FIRST_CAP) % 2 == 0
+    def _asks_elsewhere(self, outcome: int) -> bool:
+        if outcome >= FIRST_CAP:
+            return self.redirects and (outcome - FIRST_CAP) % 2 == 1  # at the recipient's cap
+        return bool(self.schedule.persists) and outcome != NO_CANDIDATE
 
     # A step
 

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from functools import cached_property, reduce
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -103,6 +104,8 @@ class Homophily(Accept):
 class _Both(Accept):
     first: Accept
     second: Accept
+
+    is_listed: ClassVar[bool] = False
 
     def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
         if not self.first.accepts(network, asker, recipient, luck):

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -28,7 +28,7 @@ class Decay(Policy):
         if isinstance(given, list | tuple | np.ndarray):
             return {"kind": Table, "weights": given}
         if callable(given) and not isinstance(given, type):
-            return {"kind": _Function, "function": given}
+            return {"kind": Function, "function": given}
         return given
 
 
@@ -61,10 +61,12 @@ class Table(Decay):
         return self.weights[age] if age < len(self.weights) else 0.0
 
 
-class _Function(Decay):
+class Function(Decay):
     """A Python function of age. It is saved as the table of its values."""
 
     function: Callable[[int], float]
+
+    is_listed: ClassVar[bool] = False
 
     def at(self, age: int) -> float:
         try:

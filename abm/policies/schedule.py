@@ -42,7 +42,7 @@ class Schedule(Policy):
 
     @cached_property
     def refusals_borne(self) -> int:
-        return 1
+        return 100  # only ever by caps, when blocked requests are redirected
 
     @cached_property
     def most_requests(self) -> int:
