@@ -39,13 +39,18 @@ def classes(history: History, by: str = "wealth", *, bins: int = 10) -> pd.Serie
     ordered = np.sort(values.dropna().to_numpy())
     if not len(ordered):
         return values.astype("category")
+    tops, names = equal_classes(ordered, bins)
+    codes = np.where(values.isna(), -1, tops.searchsorted(values))
+    return pd.Series(pd.Categorical.from_codes(codes, names, ordered=True), values.index, name=by)
+
+
+def equal_classes(ordered: Floats, bins: int) -> tuple[Floats, list[str]]:
+    """Part sorted values into classes of about equal size: the top value and name of each."""
     tops = np.unique(ordered)
     if len(tops) > bins:
         tops = np.unique(ordered[(np.arange(1, bins + 1) * len(ordered) - 1) // bins])
     bottoms = ordered[np.append(0, ordered.searchsorted(tops[:-1], "right"))]
-    codes = np.where(values.isna(), -1, tops.searchsorted(values))
-    found = pd.Categorical.from_codes(codes, _range_names(bottoms, tops), ordered=True)
-    return pd.Series(found, values.index, name=by)
+    return tops, _range_names(bottoms, tops)
 
 
 def _range_names(bottoms: Floats, tops: Floats) -> list[str]:
