@@ -58,22 +58,21 @@ def _attributes(table: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def _write_graphml(people: pd.DataFrame, friendships: pd.DataFrame, path: Path) -> None:
-    graph = nx.MultiGraph()  # a pair can become friends again
+def _graph(people: pd.DataFrame, friendships: pd.DataFrame, **attributes: str) -> nx.MultiGraph:
+    graph = nx.MultiGraph(**attributes)  # a pair can become friends again
     graph.add_nodes_from(zip(people.index.tolist(), _attributes(people), strict=True))
     for row, friendship in enumerate(_attributes(friendships)):
         graph.add_edge(friendship["requester"], friendship.pop("recipient"), row, **friendship)
-    nx.write_graphml(graph, path, named_key_ids=True)
+    return graph
+
+
+def _write_graphml(people: pd.DataFrame, friendships: pd.DataFrame, path: Path) -> None:
+    nx.write_graphml(_graph(people, friendships), path, named_key_ids=True)
 
 
 def _write_gexf(people: pd.DataFrame, friendships: pd.DataFrame, path: Path) -> None:
-    graph = nx.Graph(mode="dynamic")
-    spans = people.rename(columns={"join_time": "start", "leave_time": "end"})
-    spans = spans.astype({"start": float})
-    graph.add_nodes_from(zip(people.index.tolist(), _attributes(spans), strict=True))
-    for friendship in _attributes(friendships):
-        pair = friendship["requester"], friendship["recipient"]
-        graph.add_edge(*pair)
-        spell = float(friendship["time"]), friendship.get("end_time")
-        graph.edges[pair].setdefault("spells", []).append(spell)
-    nx.write_gexf(graph, path)
+    spans = {"join_time": "start", "time": "start", "leave_time": "end", "end_time": "end"}
+    tables = (
+        table.rename(columns=spans).astype({"start": float}) for table in (people, friendships)
+    )
+    nx.write_gexf(_graph(*tables, mode="dynamic"), path)

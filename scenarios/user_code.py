@@ -1,5 +1,6 @@
 """Find the classes that a scenario names as ``"file.py:Class"``. This runs the user's file."""
 
+import copy
 import hashlib
 import re
 import sys
@@ -26,7 +27,13 @@ class UserCode:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
         self._modules: dict[Path, ModuleType] = {}
-        self._sources: dict[str, bytes] = {}
+        self._sources: dict[ModuleType, bytes] = {}
+
+    def beside(self, folder: Path) -> "UserCode":
+        """Return a reader for names relative to another folder, which shares the files run."""
+        other = copy.copy(self)
+        other.folder = folder
+        return other
 
     def resolved(self, value: Any) -> Any:
         """Return raw settings with each reference replaced by its class."""
@@ -44,6 +51,10 @@ class UserCode:
     def digest(self) -> str:
         """Return a text that changes when any of the files read, or their helpers, is edited."""
         return hashlib.sha256(repr(sorted(self._sources.values())).encode()).hexdigest()
+
+    def modules(self) -> list[ModuleType]:
+        """Return the files that were run, and their helpers."""
+        return list(self._sources)
 
     def _find(self, file: str, name: str) -> Any:
         if self.folder is None:
@@ -74,14 +85,14 @@ class UserCode:
         named_as = path.name if Path(named_as).is_absolute() else named_as
         vars(module).update(__file__=str(path), __named_as__=named_as)
         sys.modules[module.__name__] = module
-        self._sources[module.__name__] = source = path.read_bytes()
+        self._sources[module] = source = path.read_bytes()
         try:
             with _importing_from(path.parent):
                 exec(compile(source, path, "exec"), vars(module))
         except Exception as error:
             raise InputError(f"{failure(error)}. Mend {path.name} and run again.") from error
-        for name in _helpers:
-            self._sources[name] = Path(str(sys.modules[name].__file__)).read_bytes()
+        for helper in (sys.modules[name] for name in _helpers):
+            self._sources[helper] = Path(str(helper.__file__)).read_bytes()
         return module
 
 

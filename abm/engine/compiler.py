@@ -5,7 +5,6 @@ compiled `advance`, and copies the numbers back. Parameters are cells too, so ch
 recompiles.
 """
 
-import gc
 import hashlib
 import re
 from functools import cache
@@ -59,15 +58,10 @@ def _entry_point(root: ObjectType) -> Any:
     function = FunctionType(_enter.__code__, {"root_at": object_at(root), "__name__": __name__})
     # The name picks the cache file. With one each, processes that compile at once cannot mix them.
     function.__qualname__ = root.name
-    collects_garbage = gc.isenabled()
-    gc.disable()  # the compiler makes millions of objects, and sweeping them takes a third longer
     try:
         return numba.njit(types.int64(types.int64), cache=True)(function)
     except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
         raise CannotCompileError(_first_obstacle(str(error))) from error
-    finally:
-        if collects_garbage:
-            gc.enable()
 
 
 def _first_obstacle(report: str) -> str:

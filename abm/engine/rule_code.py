@@ -12,6 +12,7 @@ import random
 from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -83,10 +84,14 @@ def _reachable(value: Any, names: frozenset[str], seen: set[Any]) -> Iterator[An
             yield from _reachable(used, _names_in(value.__code__), seen)
 
 
+def _constant_bytes(constant: Any) -> bytes:
+    if isinstance(constant, frozenset):  # its order differs from one process to the next
+        constant = sorted(map(repr, constant))
+    return _code_bytes(constant) if isinstance(constant, CodeType) else repr(constant).encode()
+
+
 def _code_bytes(code: CodeType) -> bytes:
-    constants = [
-        _code_bytes(item) if isinstance(item, CodeType) else repr(item) for item in code.co_consts
-    ]
+    constants = [_constant_bytes(item) for item in code.co_consts]
     shape = (code.co_argcount, code.co_varnames, code.co_freevars, code.co_exceptiontable)
     return repr((code.co_code, code.co_names, constants, shape)).encode()
 
@@ -101,11 +106,29 @@ def _value_bytes(value: Any) -> bytes:
         return b"(" + fields + b",".join(map(_value_bytes, value)) + b")"
     if isinstance(value, type) and issubclass(value, Enum):
         return repr(list(value)).encode()
-    if hasattr(value, "__name__"):
+    if isinstance(value, ModuleType | type) or (callable(value) and hasattr(value, "__name__")):
         return f"{getattr(value, '__module__', '')}.{value.__name__}".encode()
     # Numba refuses containers and other objects, so only their type matters.
     is_plain = isinstance(value, int | float | complex | str | bytes | Enum)
     return repr(value if is_plain else type(value)).encode()
+
+
+def digest_of(*values: Any) -> str:
+    """Return a text that changes with any of these functions or constants, or what they reach."""
+    digest, seen = hashlib.sha256(_own_source_digest()), set[Any]()
+    for value in values:
+        for item in _reachable(value, frozenset(), seen):
+            digest.update(_value_bytes(item) + b";")
+    return digest.hexdigest()
+
+
+def _reaches_numpy_random(function: FunctionType) -> bool:
+    return any(
+        first.opname == "LOAD_GLOBAL"
+        and function.__globals__.get(first.argval) is np
+        and second.argval == "random"
+        for first, second in pairwise(dis.get_instructions(function))
+    )
 
 
 def methods_of(cls: type) -> dict[str, FunctionType]:
@@ -139,14 +162,13 @@ class RuleCode:
     @cached_property
     def digest(self) -> str:
         """Return a text that changes whenever the behaviour could."""
-        digest = hashlib.sha256(_own_source_digest())
-        for item in (*self.cls.__mro__, *self._reached):
-            digest.update(_value_bytes(item) + b";")
-        return digest.hexdigest()
+        return digest_of(*self.cls.__mro__, *self._reached)
 
     def draws_unseeded(self) -> bool:
         """Say whether the code uses `random` or `numpy.random`, which the seed does not govern."""
         for item in self._reached:
+            if isinstance(item, FunctionType) and _reaches_numpy_random(item):
+                return True
             owner = getattr(item, "__self__", item) if inspect.isroutine(item) else item
             if owner is random or owner is np.random:
                 return True

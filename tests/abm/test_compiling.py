@@ -1,0 +1,139 @@
+"""Users' rules on the compiled path."""
+
+import random
+
+import numpy as np
+import pytest
+from support import assert_same, crowd, model
+
+import abm
+from abm.engine import compiler
+from abm.policies import Accept, Weighted, answer, caps, schedule, target, wealth
+
+LIMITS = np.array([0.0, 1.0])
+
+
+def limit(which):
+    return LIMITS[which]
+
+
+class Picky(Accept):
+    which: int = 0
+    mood: str = "calm"
+
+    @property
+    def stride(self):
+        return 10**6 if self.mood == "lost" else 1
+
+    def accepts(self, network, asker, recipient, luck):
+        if self.mood == "angry":
+            raise ValueError("no")
+        shared = 0
+        for friend in network.friends(recipient * self.stride):
+            shared += network.are_friends(asker, friend)
+        return luck.random() < limit(self.which) + shared * network.warmth[asker]
+
+
+class Popular(Weighted):
+    def weight(self, network, person):
+        return network.warmth[person] + network.degree[person]
+
+
+def own(engine="compiled", **parameters):
+    return model(
+        arrivals=crowd(40),
+        traits={"warmth": "uniform"},
+        target=Popular(),
+        accept=Picky(**parameters),
+        steps=4,
+        engine=engine,
+    )
+
+
+def test_a_users_rules_compile_and_an_edited_constant_never_runs_stale():
+    assert len(own().run().friendships) == 0
+    LIMITS[0] = 0.4
+    try:
+        edited = own().run()
+        assert len(edited.friendships) > 30
+        assert_same(edited, own("agents").run())
+    finally:
+        LIMITS[0] = 0
+    assert len(own().run().friendships) == 0
+
+
+@pytest.mark.parametrize(
+    ("parameters", "error"),
+    [({"which": 7}, "IndexError"), ({"mood": "lost"}, "IndexError"), ({"mood": "angry"}, "Value")],
+)
+def test_a_rule_that_strays_or_raises_gets_an_error_and_no_crash(parameters, error):
+    with pytest.raises(abm.RunError, match=f'{error}.*engine="agents"'):
+        own(**parameters).run()
+
+
+def test_changing_a_parameter_never_recompiles(monkeypatch):
+    programs = set()
+    monkeypatch.setattr(compiler, "_entry_point", programs.add)
+    for variant in (0, 1):
+        running = model(
+            arrivals=crowd(10 + variant),
+            wealth=[wealth.Equal(), wealth.Pareto()][variant],
+            schedule=schedule.Sample(per_step=[1, 2.5][variant], by=["uniform", "wealth"][variant]),
+            target=target.Mix(
+                parts=[
+                    (variant, target.Degree(exponent=[1, 1.5][variant], offset=variant)),
+                    (1, target.Temporal(f=["power", [1, 2]][variant])),
+                ]
+            ),
+            answer=answer.Inbox(attention=[None, 3][variant], order=["oldest", "random"][variant]),
+            caps=[caps.Friends(limit=[7, 7.0][variant], drop=["nobody", "oldest"][variant])],
+            record_requests=bool(variant),
+            steps=3 + variant,
+            engine="compiled",
+        )
+        compiler.Compiled(running.crowd.runner.simulation)
+    assert len(programs) == 1
+
+
+class Remembering(Accept):
+    def accepts(self, network, asker, recipient, luck):
+        return SEEN.setdefault(asker, recipient) == recipient
+
+
+SEEN = {}
+
+
+def test_ordinary_python_is_left_to_the_agents_and_the_model_says_why():
+    running = model(arrivals=crowd(9), accept=Remembering(), steps=1, engine="auto")
+    with pytest.warns(UserWarning, match=r"test_compiling.py, line \d+: .*'SEEN'"):
+        history = running.run()
+    assert running.engine == "agents"
+    assert len(SEEN) == len(history.friendships) > 0
+    with pytest.raises(abm.InputError, match="cannot be compiled"):
+        model(arrivals=crowd(9), accept=Remembering(), steps=1, engine="compiled").run()
+
+
+def test_chance_that_escapes_the_seed_is_refused():
+    class Stdlib(Accept):
+        def accepts(self, network, asker, recipient, luck):
+            return random.random() < 0.5
+
+    class Numpy(Accept):
+        def accepts(self, network, asker, recipient, luck):
+            return np.random.default_rng().random() < 0.5
+
+    for rule in (Stdlib(), Numpy()):
+        with pytest.raises(abm.InputError, match="Draw from its `luck`"):
+            model(arrivals=crowd(9), accept=rule, steps=1)
+
+
+def test_an_interrupted_run_goes_on_to_the_same_history():
+    def interrupt(done):
+        if done % 1:
+            raise KeyboardInterrupt
+
+    running = abm.tpa(3, [9000, 9000], rng=1)
+    with pytest.raises(KeyboardInterrupt):
+        running.run(progress=interrupt)
+    assert 0 < running.friendships < 27_000
+    assert_same(running.run(), abm.tpa(3, [9000, 9000], rng=1).run())

@@ -1,0 +1,182 @@
+"""A Mesa user's habits."""
+
+import copy
+import gc
+import pickle
+import weakref
+
+import mesa
+import networkx as nx
+import numpy as np
+import pytest
+from support import assert_same, crowd, degrees, flow, model
+
+import abm
+from abm.policies import accept, arrivals, caps
+
+
+def test_people_are_mesa_agents_made_only_when_asked_for():
+    running = abm.barabasi_albert(50, 2, rng=1)
+    history = running.run()
+    assert isinstance(running, mesa.Model)
+    assert running.crowd.people == []
+    hubs = running.agents.select(lambda person: person.degree > 5)
+    assert hubs.get("unique_id") == np.flatnonzero(degrees(history) > 5).tolist()
+    assert all(isinstance(person, mesa.Agent) for person in hubs)
+    assert running.agent_types == [abm.Person]
+    assert len(running.agents_by_type[abm.Person]) == running.steps + 3 == 50
+
+
+def test_looking_at_agents_and_collecting_change_nothing():
+    collector = mesa.DataCollector({"n": lambda m: len(m.agents)}, {"friends": "degree"})
+    watched = abm.barabasi_albert(30, 2, rng=1, datacollector=collector)
+    history = watched.run()
+    assert_same(history, abm.barabasi_albert(30, 2, rng=1).run())
+    assert collector.get_model_vars_dataframe()["n"].tolist() == list(range(4, 31))
+    last = collector.get_agent_vars_dataframe().loc[27, "friends"]
+    assert last.tolist() == degrees(history).tolist()
+
+
+def test_collecting_every_second_of_five_steps_keeps_the_last_and_the_times():
+    running = model(
+        arrivals=flow(2),
+        steps=5,
+        datacollector=mesa.DataCollector({"n": "people"}),
+        collect_every=2,
+    )
+    running.run()
+    table = running.datacollector.get_model_vars_dataframe()
+    assert table.to_dict("list") == {"time": [2, 4, 5], "n": [4, 8, 10]}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_batch_run_sweeps_policies():
+    parameters = {
+        "arrivals": arrivals.Constant(per_step=10),
+        "caps": [[caps.Friends(limit=1)], [caps.Friends(limit=9)]],
+        "steps": 4,
+        "engine": "agents",
+        "datacollector": mesa.DataCollector({"made": "friendships"}),
+    }
+    tight, loose = mesa.batch_run(abm.FriendshipModel, parameters, display_progress=False)
+    assert tight["time"] == loose["time"] == 4
+    assert 0 < tight["made"] <= 20 < loose["made"]
+
+
+def test_a_subclass_that_changes_nothing_gives_the_same_history():
+    class Same(abm.Person):
+        pass
+
+    running = abm.tpa(3, [10, 30], rng=1, person=Same)
+    assert_same(running.run(), abm.tpa(3, [10, 30], rng=1).run())
+    assert running.engine == "agents"
+    assert "Same" in running.engine_reason
+
+
+def test_a_subclass_can_choose_consider_and_write_traits():
+    class Snob(abm.Person):
+        def choose(self):
+            return self.model.agents[self.luck.below(3)]
+
+        def consider(self, asker):
+            self.asked += 1
+            return asker.unique_id % 2 == 0
+
+    traits = {"asked": {"kind": "equal", "value": 0}}
+    history = model(arrivals=crowd(20), person=Snob, traits=traits, steps=2).run()
+    assert set(history.friendships["recipient"]) <= {0, 1, 2}
+    assert (history.friendships["requester"] % 2 == 0).all()
+    assert history.people["asked"].sum() == history.outcomes[["accepted", "declined"]].sum() > 20
+
+
+def test_a_subclass_can_ask_far_more_than_the_schedule_foresaw():
+    class Spammer(abm.Person):
+        def step(self):
+            for other in self.model.agents:
+                self.request(other)
+
+    history = model(arrivals=crowd(60), person=Spammer, record_requests=True, steps=1).run()
+    assert nx.is_isomorphic(history.to_networkx(), nx.complete_graph(60))
+    assert len(history.requests) == 3600
+
+
+def test_a_model_subclass_can_drive_its_agents_itself():
+    class Twice(abm.FriendshipModel):
+        def step(self):
+            super().step()
+            self.agents.shuffle_do("step")
+
+    history = Twice(arrivals=crowd(50), steps=3, rng=1, engine="agents").run()
+    assert history.steps["requests"].tolist() == [100] * 3
+
+
+def test_people_can_unfriend_and_leave():
+    running = model(initial=nx.complete_graph(4), accept=accept.Fixed(chance=0))
+    running.step()
+    first, second, *_ = running.agents
+    first.unfriend(second)
+    assert second not in first.friends
+    running.remove_all_agents()
+    assert (running.people, running.friendships, len(running.agents)) == (0, 0, 0)
+    assert running.run(1).steps["departures"].tolist() == [4, 0]
+
+
+def test_a_run_can_start_from_a_graph():
+    graph = nx.MultiDiGraph([("ann", "bo"), ("bo", "ann"), ("bo", 7)])
+    graph.add_node("lonely")
+    nx.set_node_attributes(graph, {"ann": 5, "bo": 2, 7: 1.5, "lonely": 1}, "wealth")
+    history = model(initial=graph, arrivals=flow(1), steps=1).run()
+    assert history.people["label"].tolist()[:4] == ["ann", "bo", "7", "lonely"]
+    assert history.people["wealth"].tolist() == [5, 2, 1.5, 1, 1]
+    assert sorted(history.to_networkx(at=0).edges) == [(0, 1), (1, 2)]
+    with pytest.raises(abm.InputError, match="joins a person to themselves"):
+        model(initial=nx.Graph([(1, 1)]), steps=1)
+
+
+def test_a_model_with_no_set_length_steps_on_like_one_that_has():
+    settings = {"arrivals": flow(3), "wealth": "pareto", "target": "temporal"}
+    endless, short = model(**settings), model(**settings, steps=2)
+    for _ in range(40):
+        endless.step()
+        short.step()
+    assert endless.running
+    assert_same(endless.history(), model(**settings, steps=40).run())
+    assert_same(short.history(), endless.history())
+
+
+def test_copies_and_pickles_go_on_alike():
+    running = model(arrivals=flow(5), target="degree", steps=6)
+    running.run(3)
+    copies = [copy.deepcopy(running), pickle.loads(pickle.dumps(running))]
+    whole = running.run()
+    for twin in copies:
+        assert_same(twin.run(), whole)
+
+
+def test_models_are_freed():
+    running = model(arrivals=flow(5), steps=2)
+    history, alive = running.run(), weakref.ref(running)
+    del running
+    gc.collect()
+    assert alive() is None
+    assert len(history.people) == 10
+
+
+def test_seeds():
+    def pairs(seed):
+        history = model(arrivals=crowd(300), steps=1, rng=seed).run()
+        return history.seed, set(history.friendships.iloc[:, :2].itertuples(index=False))
+
+    assert pairs(7) == pairs("7") == pairs(np.int64(7))
+    runs = [pairs(seed) for seed in (1, 2, "one", None, None, np.random.default_rng(1))]
+    for number, (seed, friendships) in enumerate(runs):
+        assert pairs(seed)[1] == friendships
+        assert all(len(friendships & other) < 10 for _, other in runs[:number])
+
+
+def test_a_run_too_large_is_refused_before_it_starts(monkeypatch):
+    with pytest.raises(abm.InputError, match="the limit is 1,000,000,000"):
+        model(arrivals=crowd(10**9), steps=100)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 1e9}))
+    with pytest.raises(abm.InputError, match=r"GB of memory, and 1.0 GB is free"):
+        abm.bidirectional_pa(10**7, 2.5, 1, 100, 10**8)
