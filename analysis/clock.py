@@ -27,8 +27,12 @@ class Clock:
         require_history(history)
         if "time" not in history.steps:
             return cls("day", stepwise=False)
-        step = str(history.scenario.get("step") or "")
-        if named := re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)?\s*([^\W\d_]+?)s?\s*", step):
+        return cls.for_step(history.scenario.get("step"))
+
+    @classmethod
+    def for_step(cls, step: str | None) -> Clock:
+        """Return the clock of a scenario that says, for example, ``step = "1 day"``."""
+        if named := re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)?\s*([^\W\d_]+?)s?\s*", step or ""):
             return cls(named[2], float(named[1] or 1) or 1)
         return cls("step")
 

@@ -29,7 +29,7 @@ FIGURE_SIZE = (4.8, 3.3)
 #: The measures that are shares, and so are shown as percentages.
 SHARES = frozenset(
     {"share", "friendless", "best_connected", "at_cap", "acceptance_rate", "consent_rate"}
-    | {"newcomer_friendless", "newcomer_left"}
+    | {"newcomer_friendless", "newcomer_left", "share_at_cap", "share_stayed"}
 )
 _WORDS = {
     "at_cap": "at their cap",

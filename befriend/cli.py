@@ -15,6 +15,7 @@ import typer
 from abm.errors import InputError, RunError
 from befriend.commands.analyze import analyze
 from befriend.commands.common import notices
+from befriend.commands.experiment import experiment
 from befriend.commands.export import export
 from befriend.commands.listing import list_
 from befriend.commands.reproduce import reproduce
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_)
-for command in (run, export, analyze, reproduce):
+for command in (run, export, analyze, reproduce, experiment):
     app.command()(command)
 
 

@@ -18,6 +18,8 @@ class Comparison:
     ours: Callable[[], object]
     peer: Callable[[], object]
     target: float
+    #: False for long work that comes after something else has compiled it.
+    warm_up: bool = True
 
 
 def best_time(work: Callable[[], object], patience: float = 4.0) -> float:
@@ -37,7 +39,8 @@ def report(comparisons: Iterable[Comparison]) -> bool:
     table = Table("Work", "befriend", "Peer", "Peer's time", "Ratio", "Target", box=None)
     all_met = True
     for item in comparisons:
-        item.ours()  # compiles
+        if item.warm_up:
+            item.ours()  # compiles
         ours, peer = best_time(item.ours), best_time(item.peer)
         is_met = peer / ours >= item.target
         all_met &= is_met

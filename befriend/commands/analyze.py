@@ -32,9 +32,14 @@ def analyze(
 
 def publish(page: "Page", folder: Path, *, overwrite: bool, as_json: bool) -> None:
     """Save a report, and print its findings or its JSON."""
+    show(page, page.save(folder, overwrite=overwrite), as_json=as_json)
+
+
+def show(page: "Page", path: Path, *, as_json: bool) -> None:
+    """Print a saved report's findings or its JSON."""
     from rich.table import Table
 
-    page.results["report"] = path = str(page.save(folder, overwrite=overwrite))
+    page.results["report"] = str(path)
     if as_json:
         print(page.to_json())
         return

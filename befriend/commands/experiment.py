@@ -1,0 +1,40 @@
+"""befriend experiment"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from befriend.commands.analyze import show
+from befriend.commands.common import Json, Overwrite, progress_bar
+
+
+def experiment(
+    file: Annotated[str, typer.Argument(help="A TOML file, or `limits`, the bundled study.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where to write. By default, runs/NAME.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=1, max=1024, help="Processes on this machine.")] = 1,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on instead.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Compare policies over paired runs. Repeat the command to finish one that was stopped."""
+    import scenarios
+
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        planned = scenarios.Experiment.load(file)
+        folder = out or Path("runs", Path(file).stem)
+        with progress_bar(
+            "Compiling (once for each choice of policies)", "Running", planned.size
+        ) as tell:
+            results = planned.run(
+                folder, workers=workers, cluster=cluster, overwrite=overwrite, progress=tell
+            )
+    show(results.report, folder / "report.html", as_json=as_json)
+    if len(results.failures):
+        raise typer.Exit(1)

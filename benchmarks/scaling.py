@@ -1,0 +1,59 @@
+"""Each policy's cost per request, at two sizes ten times apart.
+
+Run with: python -m benchmarks.scaling [NAME ...]
+"""
+
+import sys
+
+import abm
+from benchmarks.timing import best_time
+
+SIZES = (50_000, 500_000)
+STEPS = 10
+GROUPS = {"few": {"share": 0.1, "activity": 1.5}, "many": {"share": 0.9}}
+HUBS = {"wealth": {"kind": "pareto", "alpha": 1.5, "high": 10**6}, "target": "wealth"}
+CASES = {
+    "plain": {},
+    "schedule: by wealth": {"schedule": {"kind": "everyone", "order": "wealth"}},
+    "schedule: fading": {"schedule": "fading"},
+    "schedule: newcomers": {"schedule": "newcomers"},
+    "target: degree": {"target": "degree", "schedule": "newcomers"},
+    "target: degree squared": {
+        "target": {"kind": "degree", "exponent": 2},
+        "schedule": "newcomers",
+    },
+    "target: wealth": {"target": "wealth"},
+    "target: wealth x degree": {"target": {"kind": "wealth_degree", "offset": 1}},
+    "target: temporal": {"target": "temporal"},
+    "target: mix with friends of friends": {
+        "target": {"kind": "mix", "parts": [(1, "uniform"), (3, "friend_of_friend")]},
+        "schedule": "newcomers",
+    },
+    "target: homophily": {"target": "homophily", "groups": GROUPS},
+    "accept: mutual friends, with hubs": HUBS | {"accept": "mutual_friends"},
+    "caps: nearly everyone full": {"caps": {"friends": {"limit": 3}}, "schedule": "newcomers"},
+    "caps: drop the poorest": HUBS | {"caps": {"friends": {"limit": 5, "drop": "poorest"}}},
+    "caps: requests": {"caps": {"requests": {"limit": 2, "window": 4}}},
+    "answer: inbox, with hubs": HUBS
+    | {"answer": {"kind": "inbox", "order": "richest", "attention": 3}},
+    "departures: with hubs": HUBS | {"departures": {"kind": "fixed", "rate": 0.2}},
+}
+
+
+def nanoseconds_a_request(people: int, changes: dict[str, object]) -> float:
+    def run() -> abm.FriendshipModel:
+        shared = {"arrivals": {"kind": "constant", "per_step": people / STEPS}, "wealth": "pareto"}
+        model = abm.FriendshipModel(**shared | changes, steps=STEPS, rng=1, engine="compiled")
+        model.run()
+        return model
+
+    requests = run().requests
+    return 1e9 * best_time(run, patience=1) / requests
+
+
+if __name__ == "__main__":
+    print(f"{'ns a request':40}" + "".join(f"{size:>10,}" for size in SIZES))
+    for name, changes in CASES.items():
+        if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
+            costs = (nanoseconds_a_request(size, changes) for size in SIZES)
+            print(f"{name:40}" + "".join(f"{cost:10,.0f}" for cost in costs), flush=True)

@@ -1,0 +1,1 @@
+"""Policy experiments: paired runs of several arms, and their effects with intervals."""

@@ -1,0 +1,225 @@
+"""An experiment: check it, run what is missing, and write the results."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from abm.engine.rule_code import digest_of, is_users
+from abm.engine.runner import Engine
+from abm.errors import InputError, RunError, suggest
+from abm.model import FriendshipModel
+from abm.policy import Declaration, explained
+from abm.storage import PathLike, atomic, check_destination
+from scenarios.catalogue import STUDIES, studies
+from scenarios.experiments.design import Design, arms_of
+from scenarios.experiments.journal import FILE, Journal
+from scenarios.experiments.measuring import Yardstick
+from scenarios.experiments.results import Results
+from scenarios.experiments.workers import Job, run_elsewhere, run_here
+from scenarios.files import read_toml
+from scenarios.scenario import Scenario, find, from_dict, load
+
+
+class Experiment:
+    """Arms of one scenario, each run once per replicate with that replicate's seed.
+
+    The keywords are those of an experiment file: ``replicates``, ``seed``, ``fork_at``,
+    ``measures``, ``vary``, ``arms``, ``set``, ``moments``, ``newcomer_age`` and ``by``. Policies,
+    classes and functions can be given as objects. Every arm is validated here.
+    """
+
+    def __init__(
+        self, scenario: Scenario | PathLike | Mapping[str, Any], *, name: str = "", **design: Any
+    ) -> None:
+        if not isinstance(scenario, Scenario):
+            scenario = from_dict(scenario, ".") if isinstance(scenario, Mapping) else load(scenario)
+        self.scenario, self.name = scenario, name or scenario.name
+        try:
+            self.design = Design.model_validate(scenario.code.resolved(design))
+        except ValidationError as error:
+            raise explained(error) from None
+        self.arms = arms_of(self.design, scenario.settings)
+        self.yardstick = Yardstick.of(self.design, self.arms[0].settings)
+        seeds = (self.design.seed, self.arms[0].settings.seed, 0)
+        self.seed = next(seed for seed in seeds if seed is not None)
+        for arm in self.arms:
+            try:
+                self._check_runnable(FriendshipModel(**arm.settings.parameters()))
+            except InputError as error:
+                raise InputError(f"Arm '{arm.name}': {error}") from None
+
+    def _check_runnable(self, model: FriendshipModel) -> None:
+        if not model.settings.length():
+            raise InputError("it has no length. Give it `steps`.")
+        columns = {
+            "wealth",
+            "cohort",
+            *model.settings.traits,
+            *["group"] * bool(model.settings.groups),
+        }
+        for by in sorted(self.yardstick.classes.keys() - columns):
+            raise InputError(f"its people have no {by}. Set `by` to what all arms have.")
+
+    @classmethod
+    def load(cls, source: PathLike) -> Experiment:
+        """Read a TOML file, or a bundled study by name. It runs any Python files that it names."""
+        path = Path(source)
+        if not path.is_file():
+            if str(source) not in studies():
+                nearby = [file.name for file in path.parent.glob("*.toml")]
+                raise InputError(
+                    f"There is no file {source} and no bundled study of that name. "
+                    + suggest(path.name, [*studies(), *nearby])
+                )
+            path = STUDIES / f"{source}.toml"
+        design, folder = read_toml(path), path.parent.resolve()
+        named = design.pop("scenario", None)
+        if not isinstance(named, str | dict):
+            raise InputError(f'{path} names no scenario. Add a line like scenario = "market".')
+        scenario = (
+            from_dict(named, folder) if isinstance(named, dict) else load(find(named, folder))
+        )
+        scenario = Scenario(scenario.name, scenario.settings, scenario.code.beside(folder))
+        try:
+            return cls(scenario, **{"name": path.stem} | design)
+        except InputError as error:
+            raise InputError(f"In {source}: {error}") from error.__cause__
+
+    @property
+    def size(self) -> int:
+        """The number of runs."""
+        return len(self.arms) * self.design.replicates
+
+    def run(
+        self,
+        out: PathLike | None = None,
+        *,
+        workers: int = 1,
+        cluster: str | None = None,
+        engine: Engine = "auto",
+        overwrite: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> Results:
+        """Carry out the runs, and return results that depend on none of these options.
+
+        With `out`, runs are kept there as they finish, so that the same call later does only what
+        is missing or failed. At the end it gets ``runs.parquet``, ``effects.csv`` and the report.
+        """
+        if workers < 1 or (cluster and workers > 1):
+            raise InputError("Give a number of workers from 1, or a cluster, but not both.")
+        job = Job(tuple(arm.settings for arm in self.arms), self.seed, self.yardstick, engine)
+        try:
+            with closing(self._open(None if out is None else Path(out), overwrite)) as journal:
+                self._finish(job, journal, workers, cluster, progress or (lambda _: None))
+                results = Results.of(self, journal)
+                if journal.folder is not None:
+                    _write(results, journal.folder)
+        except sqlite3.DatabaseError as error:
+            raise RunError(
+                f"The runs could not be kept in {out} ({error}). Check the free space and the "
+                "permissions, and run this again to go on."
+            ) from error
+        return results
+
+    def _finish(
+        self,
+        job: Job,
+        journal: Journal,
+        workers: int,
+        cluster: str | None,
+        progress: Callable[[float], None],
+    ) -> None:
+        done = journal.done()
+        tasks = [
+            (arm, replicate)
+            for replicate in range(self.design.replicates)
+            for arm in range(len(self.arms))
+            if (arm, replicate) not in done
+        ]
+        if tasks and (cluster or workers > 1):
+            modules = self.scenario.code.modules()
+            batches = run_elsewhere(job, tasks, modules, min(workers, len(tasks)), cluster)
+        else:
+            batches = run_here(job, tasks)
+        count = len(done)
+        with closing(batches):
+            for batch in batches:
+                journal.add(batch)
+                progress(count := count + len(batch))
+
+    def _open(self, folder: Path | None, overwrite: bool) -> Journal:
+        if folder is None:
+            return Journal(None, "")
+        if not (folder / FILE).is_file():
+            check_destination(folder, overwrite=False, owned=[FILE])
+            folder.mkdir(parents=True, exist_ok=True)
+        journal = Journal(folder, identity := self._identity())
+        if journal.is_other and not overwrite:
+            journal.close()
+            raise InputError(
+                f"{folder} holds a different experiment: its settings, your code or befriend have "
+                "changed. Choose another folder, or replace it with --overwrite."
+            )
+        if journal.is_other:
+            for name in reversed(_outputs(folder)):
+                (folder / name).unlink(missing_ok=True)
+            journal.start_over(identity)
+        return journal
+
+    def _identity(self) -> str:
+        yardstick = self.yardstick
+        users_code = [*yardstick.functions.values()]
+        for cls in dict.fromkeys(_classes_in([arm.settings for arm in self.arms])):
+            users_code += [
+                item for base in cls.__mro__ if is_users(base) for item in _members(base)
+            ]
+        facts = [
+            [(arm.name, arm.settings.describe() | {"description": None}) for arm in self.arms],
+            [self.seed, self.design.replicates, yardstick.names, yardstick.moments],
+            [yardstick.newcomer_age, list(yardstick.classes)],
+            [self.scenario.code.digest(), digest_of(*users_code)],
+        ]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def _classes_in(value: Any) -> Iterator[type]:
+    if isinstance(value, Declaration):
+        value = [type(value), *value.parameters().values()]
+    if isinstance(value, type):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _classes_in(item)
+
+
+def _members(cls: type) -> list[Any]:
+    if cls.__module__.startswith(("mesa", "abc", "typing")):
+        return []
+    return [item for name, item in vars(cls).items() if name == "__init__" or name[0] != "_"]
+
+
+def _outputs(folder: Path) -> list[str]:
+    from analysis import Page
+
+    return [*Page.files_in(folder), "runs.parquet"]
+
+
+def _write(results: Results, folder: Path) -> None:
+    """Write each file whole, and the page last."""
+    page = results.report
+    table = results.runs.to_parquet(index=False, write_page_checksum=True)
+    files = {"runs.parquet": table, **page.attachments, "report.html": page.to_html().encode()}
+    stale = set(_outputs(folder)) - files.keys()
+    for name, content in files.items():
+        with atomic(folder / name, overwrite=True) as draft:
+            draft.write_bytes(content)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,160 @@
+"""Reduce one run to the numbers that an experiment compares."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import analysis
+from abm.engine.population import draw_people, people_with_values
+from abm.errors import InputError, suggest
+from abm.history import History
+from abm.settings import Settings
+from analysis.clock import even_moments
+from analysis.gains import equal_classes
+from scenarios.experiments.design import Design
+
+#: A number's table, its measure, and its place there: a time, a class of people, or nothing.
+Key = tuple[str, str, str]
+FINAL, OVER_TIME, OUTCOME, BY_CLASS = "final", "over time", "outcome", "by "
+
+_CLASSES = 5
+
+
+def _acceptance_rate(history: History) -> float:
+    requests = history.steps["requests"].sum()
+    return history.steps["accepted"].sum() / requests if requests else math.nan
+
+
+_OF_A_RUN: dict[str, Callable[[History], Any]] = {
+    "mean_path": lambda history: analysis.mean_path(history).value,
+    "share_at_cap": lambda history: analysis.share_at_cap(history),
+    "requests": lambda history: history.steps["requests"].sum(),
+    "acceptance_rate": _acceptance_rate,
+    "departures": lambda history: history.steps["departures"].sum(),
+}
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """What is measured in every run. Classes of people have the same bounds in all of them."""
+
+    names: tuple[str, ...]
+    functions: dict[str, Callable[[History], Any]]
+    moments: int
+    fork_at: int
+    newcomer_age: int
+    #: For each way of sorting people, the classes' top values and names.
+    classes: dict[str, tuple[np.ndarray, list[str]]]
+
+    @classmethod
+    def of(cls, design: Design, baseline: Settings) -> Yardstick:
+        known = (*analysis.MEASURES, *analysis.NEWCOMER_MEASURES, *_OF_A_RUN)
+        names, functions = list[str](), {}
+        for measure in design.measures:
+            if callable(measure):
+                name = getattr(measure, "__name__", "measure").strip("<>")
+                functions[name] = measure
+            elif (name := str(measure).lower().replace(" ", "_")) not in known:
+                raise InputError(f"There is no measure '{measure}'. {suggest(name, known)}")
+            elif name in _OF_A_RUN:
+                functions[name] = _OF_A_RUN[name]
+            if name in (*names, "arm", "replicate", "seed", "error", "rules", *design.vary):
+                raise InputError(f"The measure '{name}' repeats a column. Remove or rename it.")
+            names.append(name)
+
+        fork_at = design.fork_at or 0
+        span = (baseline.length() or 0) - fork_at
+        age = span // 4 if design.newcomer_age is None else design.newcomer_age
+        if age >= span:
+            raise InputError(
+                f"With newcomer_age = {age}, nobody could be followed to that age. "
+                f"Make it less than {span}."
+            )
+        classes = _classes(design, baseline)
+        return cls(tuple(names), functions, design.moments, fork_at, age, classes)
+
+    def measure(self, history: History) -> dict[Key, float]:
+        found = dict(self._structure(history))
+        if set(self.names) & set(analysis.NEWCOMER_MEASURES):
+            newcomers = analysis.newcomers(history, self.newcomer_age, since=self.fork_at + 1)
+            found |= {
+                (FINAL, name, ""): newcomers[name] for name in self.names if name in newcomers
+            }
+        for name, function in self.functions.items():
+            value = function(history)
+            if not isinstance(value, int | float | np.number | np.bool_):
+                raise TypeError(f"the measure {name} must return one number, not {type(value)}")
+            found[FINAL, name, ""] = float(value)
+        found |= self._blocked(history)
+        found |= self._by_class(history)
+        return {key: float(value) for key, value in found.items()}
+
+    def _structure(self, history: History) -> Iterator[tuple[Key, float]]:
+        names = [name for name in self.names if name in analysis.MEASURES]
+        if not names:
+            return
+        moments = [history.end]
+        if self.moments:
+            moments += [*even_moments(history, self.moments), *[self.fork_at] * (self.fork_at > 0)]
+        table = analysis.evolution(history, moments, measures=names)
+        for name, values in zip(names, table.to_numpy().T, strict=True):
+            yield (FINAL, name, ""), values[-1]
+            for time, value in zip(table.index, values, strict=True) if self.moments else ():
+                yield (OVER_TIME, name, str(int(time))), value
+
+    def _blocked(self, history: History) -> Iterator[tuple[Key, float]]:
+        """Give each cap's share of the requests made since the arms parted."""
+        requests = history.steps["requests"].to_numpy()[self.fork_at :].sum()
+        for outcome in history.steps.columns:
+            if outcome.endswith(("_asker", "_recipient")):
+                blocked = history.steps[outcome].to_numpy()[self.fork_at :].sum()
+                yield (OUTCOME, outcome, ""), blocked / requests if requests else 0
+
+    def _by_class(self, history: History) -> Iterator[tuple[Key, float]]:
+        if not self.classes:
+            return
+        people, friends = history.people, analysis.degrees(history).to_numpy()
+        stayed = people["leave_time"].isna().to_numpy()
+        for by, (tops, names) in self.classes.items():
+            if by == "group":
+                codes = people[by].cat.set_categories(names).cat.codes.to_numpy()
+            else:
+                values = people["join_time" if by == "cohort" else by].to_numpy()
+                codes = tops[:-1].searchsorted(values)
+            joined, present, ends = (
+                np.bincount(chosen + 1, weights, len(names) + 1)[1:]
+                for chosen, weights in (
+                    (codes, None),
+                    (codes[stayed], None),
+                    (codes[stayed], friends),
+                )
+            )
+            with np.errstate(invalid="ignore"):
+                measures = {"mean_friends": ends / present, "share_stayed": present / joined}
+            for measure, values in measures.items():
+                for name, value in zip(names, values, strict=True):
+                    yield (BY_CLASS + by, measure, name), value
+
+
+def _classes(design: Design, baseline: Settings) -> dict[str, tuple[np.ndarray, list[str]]]:
+    sample = draw_people(baseline, 0, min(100_000, people_with_values(baseline, 1)))
+    steps = np.arange(float(baseline.initial is None), (baseline.length() or 0) + 1)
+    columns = {"wealth": sample["wealth"], "cohort": steps}
+    columns |= {name: sample[name] for name in baseline.traits}
+    classes = {name: equal_classes(np.sort(values), _CLASSES) for name, values in columns.items()}
+    for name, (_, names) in classes.items():
+        # The outer classes are open, since a run can draw beyond the sample.
+        if name != "cohort" and "–" in names[-1] and len(names) > 1:
+            names[-1] = f"{names[-1].partition('–')[0]} and up"
+    if baseline.groups:
+        classes["group"] = (np.empty(0), list(baseline.groups))
+    if design.by is None:
+        return {name: found for name, found in classes.items() if len(found[1]) > 1}
+    for name in (name for name in design.by if name not in classes):
+        raise InputError(f"People cannot be sorted by '{name}'. {suggest(name, classes)}")
+    return {name: classes[name] for name in design.by}
