@@ -26,6 +26,7 @@ class ByCohort(Sampler):
         self.last_person = self.last_cohort = self.aged_at = NOBODY
         self.cohorts = Tally(len(network.joined_by))
         self.members = Tally(len(network.degree))
+        self.settled_at, self.total_weight = NOBODY, 0.0
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         return self._draw(network, asker, luck, False)
@@ -45,13 +46,42 @@ class ByCohort(Sampler):
             self.members.clear()
         self.cohorts.clear()
 
-    def _draw(self, network: Network, asker: int, luck: Luck, strict: bool) -> int:
-        if self.aged_at != network.now:
-            self._extend_ages(network)
+    def settle(self, network: Network, asker: int, luck: Luck) -> float:
+        if self._lists_the_ended(network):
+            return self._spread_law(network, asker, luck)
+        self._list_new_rows(network)
+        if self.settled_at != network.now:
+            self._gather_cohorts(network, asker, False)
+            self.settled_at, self.total_weight = network.now, self.cohorts.total()
+            self.cohorts.clear()
+        return 1.0 if self.total_weight > 0 else 0.0
+
+    def chance_of(self, network: Network, person: int) -> float:
+        if self._lists_the_ended(network):
+            return self.law.chance[person]
+        cohort, age = network.join_time[person], network.age(person)
+        if age >= len(self.weight_by_age) or self.total_weight == 0:
+            return 0.0
+        chance: float = self.weight_by_age[age] / self.total_weight
+        ends = len(self.cohort_ends.of(cohort))
+        if ends > 0:
+            return chance * network.degree[person] / ends
+        first, stop = self._bounds(network, cohort)
+        return chance / (stop - first)
+
+    def _lists_the_ended(self, network: Network) -> bool:
+        return network.ended_rows > 0 or network.population < network.joined
+
+    def _list_new_rows(self, network: Network) -> None:
         while self.listed_rows < network.rows:
             self._list(network, network.ends[2 * self.listed_rows])
             self._list(network, network.ends[2 * self.listed_rows + 1])
             self.listed_rows += 1
+
+    def _draw(self, network: Network, asker: int, luck: Luck, strict: bool) -> int:
+        if self.aged_at != network.now:
+            self._extend_ages(network)
+        self._list_new_rows(network)
 
         # The cohort is redrawn only when it has no candidate, never after a clash within it.
         for _ in range(QUICK_TRIES):

@@ -23,7 +23,7 @@ class Sampler(State):
     """A law over people, given who is asking."""
 
     def __init__(self, network: Network) -> None:
-        self.tally = Tally(len(network.degree))
+        self.tally, self.law = Tally(len(network.degree)), Tally(len(network.degree))
         self.foresees = False  # whether `foresee` and `guess` are worth calling
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
@@ -33,6 +33,19 @@ class Sampler(State):
     def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
         """Add to the tally each person's chance of being drawn, times `share`."""
         raise NotImplementedError
+
+    def settle(self, network: Network, asker: int, luck: Luck) -> float:
+        """Get ready for `chance_of`, and return the chance of drawing anybody at all."""
+        return self._spread_law(network, asker, luck)
+
+    def chance_of(self, network: Network, person: int) -> float:
+        """Return the chance of drawing someone present, for the asker given to `settle`."""
+        return self.law.chance[person]
+
+    def _spread_law(self, network: Network, asker: int, luck: Luck) -> float:
+        self.law.clear()
+        self.spread(network, asker, luck, 1.0, self.law)
+        return self.law.total()
 
     def reach(self, network: Network, asker: int) -> int:
         """Say roughly how many people `spread` would visit."""
@@ -89,6 +102,12 @@ class Anyone(Sampler):
     def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:
         for person in network.everyone():
             tally.add(person, share / network.population)
+
+    def settle(self, network: Network, asker: int, luck: Luck) -> float:
+        return 1.0 if network.population > 0 else 0.0
+
+    def chance_of(self, network: Network, person: int) -> float:
+        return 1 / network.population
 
     def guess(self, network: Network, asker: int, luck: Luck) -> int:
         return luck.below(network.joined)
@@ -161,6 +180,16 @@ class ByWeight(Sampler):
                 tally.add(person, share * self.tree.weight(person) / self.tree.total())
         elif self.anyone_if_zero:
             self.anyone.spread(network, asker, luck, share, tally)
+
+    def settle(self, network: Network, asker: int, luck: Luck) -> float:
+        self._update_tree(network)
+        has_weight = self.tree.total() > 0 or self.anyone_if_zero
+        return self.anyone.settle(network, asker, luck) if has_weight else 0.0
+
+    def chance_of(self, network: Network, person: int) -> float:
+        if self.tree.total() > 0:
+            return self.tree.weight(person) / self.tree.total()
+        return self.anyone.chance_of(network, person) if self.anyone_if_zero else 0.0
 
     @out_of_line
     def search(self, network: Network, asker: int, luck: Luck) -> int:
@@ -287,6 +316,16 @@ class Either(Sampler):
             self.first.spread(network, asker, luck, share * self.chance, tally)
         if self.chance < 1:
             self.second.spread(network, asker, luck, share * (1 - self.chance), tally)
+
+    def settle(self, network: Network, asker: int, luck: Luck) -> float:
+        first = self.first.settle(network, asker, luck) if self.chance > 0 else 0.0
+        second = self.second.settle(network, asker, luck) if self.chance < 1 else 0.0
+        return self.chance * first + (1 - self.chance) * second
+
+    def chance_of(self, network: Network, person: int) -> float:
+        first = self.first.chance_of(network, person) if self.chance > 0 else 0.0
+        second = self.second.chance_of(network, person) if self.chance < 1 else 0.0
+        return self.chance * first + (1 - self.chance) * second
 
     def reach(self, network: Network, asker: int) -> int:
         first = self.first.reach(network, asker) if self.chance > 0 else 0

@@ -1,12 +1,13 @@
 """How many people join in each step?"""
 
 from abc import abstractmethod
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from abm.errors import InputError
+from abm.policies.stretches import Ends, check_stretches, per_step
 from abm.policy import MOST, Count, Declaration, Policy, Positive, Rate, Values
 
 
@@ -62,6 +63,27 @@ class Cohorts(Arrivals):
 
     def natural_length(self) -> int | None:
         return len(self.sizes) or None
+
+
+class Curve(Arrivals):
+    """Given numbers of people join evenly over stretches of steps, and a steady flow after them."""
+
+    until: Ends = Field((10, 30), description="The last step of each stretch.")
+    people: tuple[Count, ...] = Field((200, 100), description="How many join in each stretch.")
+    then: Rate = Field(0, description="People a step after the last stretch.")
+    times: float = Field(1, ge=0, le=1e6, description="Multiplies all of it: 1.2 is 20% more.")
+
+    @model_validator(mode="after")
+    def _check_stretches(self) -> Self:
+        check_stretches(self.until, self.people, "people")
+        return self
+
+    def expected(self, steps: Values, rng: np.random.Generator) -> Values:
+        flows = np.array(self.people) / np.diff(self.until, prepend=0)
+        return self.times * per_step(self.until, flows, self.then, steps)
+
+    def natural_length(self) -> int | None:
+        return max(self.until, default=None)
 
 
 class AllAtOnce(Arrivals):

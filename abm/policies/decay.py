@@ -42,12 +42,13 @@ class Geometric(Decay):
 
 
 class Power(Decay):
-    """``(1 + age) ** -exponent``."""
+    """``(1 + age / scale) ** -exponent``."""
 
     exponent: float = Field(1, ge=-10, le=10, description="The larger, the faster it falls.")
+    scale: float = Field(1, ge=0.001, le=1e9, description="The age up to which it falls little.")
 
     def at(self, age: int) -> float:
-        return math.pow(1.0 + age, -self.exponent)
+        return math.pow(1.0 + age / self.scale, -self.exponent)
 
 
 class Table(Decay):

@@ -3,16 +3,19 @@
 import math
 from abc import abstractmethod
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from abm.engine.activity import ByActivity
 from abm.engine.luck import Luck
 from abm.engine.network import Network
 from abm.engine.queue import Queue
 from abm.engine.samplers import Anyone, ByWeight, Sampler
+from abm.engine.state import NOBODY
 from abm.policies.decay import Decay, Power
+from abm.policies.stretches import Ends, check_stretches, per_step
 from abm.policy import Policy, Rate
 
 
@@ -140,3 +143,68 @@ class Fading(Schedule):
         by_joiners = np.maximum.accumulate(arrivals) * np.cumsum(lifetime) + earlier * lifetime
         turns: np.ndarray = self.rate * np.minimum(by_joiners, population * lifetime.max())
         return turns
+
+
+class Bursty(Schedule):
+    """Newcomers seek their `first` friends on joining. After that, people seek more in sittings.
+
+    A step has on average ``rate * fade(age)`` such turns for each person present. Each sitting goes
+    to someone drawn in proportion to ``wealth * fade(age)``, so wealth decides who asks, not how
+    much is asked. It has at least ``k`` turns with chance ``k ** (-1 / burstiness)``. A turn seeks
+    one friend among strangers, as under `Newcomers`, and a step's turns come in random order.
+    """
+
+    first: int = Field(1, ge=0, le=10_000, description="Friends sought in the step of joining.")
+    fade: Decay = Field(Power(), description="How activity falls with age.")
+    burstiness: float = Field(0.4, ge=0, le=2, description="At 0 every sitting is a single turn.")
+    longest: int = Field(100, ge=1, le=100_000, description="The most turns in one sitting.")
+    rate: float = Field(1, ge=0, le=10_000, description="Turns a person a step while fade is 1.")
+    until: Ends = Field((), description="The last step of each stretch with a pace of its own.")
+    pace: tuple[Rate, ...] = Field((), description="Multiplies rate in each stretch; 1 after them.")
+
+    persists: ClassVar[bool] = True
+
+    @model_validator(mode="after")
+    def _check_stretches(self) -> Self:
+        check_stretches(self.until, self.pace, "pace")
+        return self
+
+    def line_up(self, network: Network, queue: Queue, luck: Luck) -> None:
+        for person in network.newcomers():
+            for _ in range(self.first):
+                queue.add(network, person)
+        for _ in range(queue.sampler.count_sittings(network, luck)):
+            luck.next_stage()
+            person = queue.sampler.draw(network, NOBODY, luck)
+            turns = math.pow(1.0 - luck.random(), -self.burstiness)
+            for _ in range(int(min(turns, self.longest))):
+                queue.add(network, person)
+        luck.next_stage()
+        queue.shuffle(luck)
+
+    def askers(self, network: Network) -> Sampler:
+        steps = len(network.joined_by)
+        lengths = np.arange(1.0, self.longest + 1)
+        mean_sitting = np.sum(lengths ** (-1 / self.burstiness)) if self.burstiness else 1
+        sittings = self._rates(np.arange(steps)) / mean_sitting
+        return ByActivity(network, self.fade.table(steps), sittings)
+
+    def forecast(self, arrivals: np.ndarray, population: np.ndarray) -> np.ndarray:
+        # The steps that are forecast are mostly a run's first, and columns grow if they are not.
+        rates = self._rates(np.arange(1, len(arrivals) + 1))
+        turns: np.ndarray = self.first * arrivals + rates * faded(self.fade, arrivals, population)
+        return turns
+
+    def _rates(self, steps: np.ndarray) -> np.ndarray:
+        return self.rate * per_step(self.until, self.pace, 1, steps)
+
+
+def faded(fade: Decay, arrivals: np.ndarray, population: np.ndarray) -> np.ndarray:
+    """Return each step's sum of ``fade(age)`` over everyone who has joined."""
+    steps, lifetime = len(arrivals), fade.table(len(arrivals))
+    cohorts = np.append(population[0], arrivals[1:]).astype(float)
+    if steps < 10_000:
+        return np.convolve(cohorts, lifetime)[:steps]
+    # The transform is far quicker for long runs, but loses the smallest sums to rounding.
+    spectrum = np.fft.rfft(cohorts, 2 * steps) * np.fft.rfft(lifetime, 2 * steps)
+    return np.fft.irfft(spectrum)[:steps].clip(0)
