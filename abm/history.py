@@ -58,6 +58,10 @@ class History:
     seed : int or None
     versions : dict
         The versions of the libraries that made it.
+    source : dict
+        For a real network, how it was read: whether it is ``timed``, the ``start`` from which its
+        days count (a UTC date, or None), the ``days`` on record, the ``columns`` taken, and
+        ``notes`` in sentences.
     """
 
     people: pd.DataFrame
@@ -67,6 +71,7 @@ class History:
     scenario: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     versions: dict[str, str] = field(default_factory=lambda: dict(_installed_versions()))
+    source: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return (
@@ -75,12 +80,18 @@ class History:
         )
 
     @property
+    def timed(self) -> bool:
+        """False for a network that was read without times, in which everything has time 0."""
+        return bool(self.source.get("timed", True))
+
+    @property
     def end(self) -> float:
         """The last moment on record."""
         if len(self.steps):
             return float(self.steps["time"].iloc[-1])
         times = [self.people[name].max() for name in ("join_time", "leave_time")]
         times += [self.friendships[name].max() for name in ("time", "end_time")]
+        times.append(self.source.get("days"))  # the last contact may have made no new friendship
         return float(max((time for time in times if pd.notna(time)), default=0))
 
     @property
@@ -131,7 +142,7 @@ class History:
             "scenario": self.scenario,
             "seed": self.seed,
             "versions": self.versions,
-        }
+        } | ({"source": self.source} if self.source else {})
         (draft / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
 
     @classmethod
@@ -155,7 +166,8 @@ class History:
             tables = {
                 name: _read_table(folder, name, rows[name]) for name in TABLES if name in rows
             }
-            return cls(**tables, **{key: manifest[key] for key in ("scenario", "seed", "versions")})
+            recipe = {key: manifest[key] for key in ("scenario", "seed", "versions")}
+            return cls(**tables, **recipe, source=dict(manifest.get("source", {})))
 
 
 @contextmanager

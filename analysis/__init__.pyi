@@ -42,5 +42,6 @@ from .plots.overview import plot_join_curve as plot_join_curve
 from .plots.overview import plot_outcomes as plot_outcomes
 from .plots.trends import plot_evolution as plot_evolution
 from .plots.trends import plot_join_gaps as plot_join_gaps
+from .readers.networks import read as read
 from .reports.history import report as report
 from .reports.page import Page as Page

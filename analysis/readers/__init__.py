@@ -1,0 +1,1 @@
+"""Real networks in: edge lists, tables and graphs, as Histories."""

@@ -1,0 +1,106 @@
+"""Rows from any kind of source, before their columns have been given a meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from abm.errors import InputError
+from analysis.columns import Flags, Floats
+
+#: Columns are judged by this many rows, spread over the whole table.
+SAMPLE = 2000
+NUMBER = r"^[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?$"
+#: As a spreadsheet shows large numbers. One comma alone could as well be a decimal mark.
+GROUPED = r"^[+-]?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+|([ '\x{a0}\x{202f}]\d{3})+(\.\d+)?)$"
+
+
+@dataclass
+class Table:
+    """Columns of text, in which a missing value is empty."""
+
+    #: What to call it in a message.
+    name: str
+    columns: list[pa.ChunkedArray]
+    header: list[str] | None = None
+    #: Says where a row, counted from 0, is to be found.
+    place: Callable[[int], str] = lambda row: f"row {row + 1:,}"
+    #: What the file's own format says of its columns, as `read` takes them.
+    declared: list[int] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: str) -> Table:
+        """Take a DataFrame. Columns that are only numbered count as having no header."""
+        named = any(isinstance(label, str) for label in frame.columns)
+        header = [str(label).strip() for label in frame.columns] if named else None
+        columns = [_as_text(column) for _, column in frame.items()]
+        return cls(name, columns, header).without(np.asarray(frame.isna().all(axis="columns")))
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def without(self, unwanted: Flags) -> Table:
+        """Drop rows, such as empty ones, while the others keep their places."""
+        if unwanted.any():
+            kept, place = np.flatnonzero(~unwanted), self.place
+            self.columns = [column.take(kept) for column in self.columns]
+            self.place = lambda row: place(int(kept[row]))
+        return self
+
+    def title(self, column: int) -> str:
+        """Return a column's name, or failing that its number."""
+        return self.header[column] if self.header and self.header[column] else str(column + 1)
+
+    def sample(self, column: int) -> pa.ChunkedArray:
+        """Return some of a column's filled cells, in order."""
+        rows = np.linspace(0, len(self) - 1, min(SAMPLE, len(self))).round().astype(np.int64)
+        cells = self.columns[column].take(rows)
+        return cells.filter(pc.not_equal(cells, ""))
+
+    def refuse(self, wrong: Flags, column: int, problem: str) -> None:
+        """Report the first of the `wrong` rows, if there are any."""
+        if wrong.any():
+            self.fail(int(wrong.argmax()), column, problem)
+
+    def fail(self, row: int, column: int, problem: str) -> NoReturn:
+        """Report a cell with its place. `problem` goes on from the cell's value."""
+        cell = self.columns[column][row].as_py()
+        value = repr(cell[:60]) if cell else "an empty cell"
+        raise InputError(
+            f"{self.name}, {self.place(row)}, column {self.title(column)}: {value} {problem}"
+        )
+
+
+def is_empty(cells: pa.ChunkedArray) -> Flags:
+    """Say which cells hold nothing."""
+    return np.asarray(pc.equal(cells, ""), dtype=bool)
+
+
+def numbers(cells: pa.ChunkedArray) -> Floats:
+    """Return cells as numbers, with NaN for those that are not finite ones."""
+    try:
+        values = np.asarray(pc.cast(cells, pa.float64()))
+    except pa.ArrowInvalid:
+        ungrouped = pc.replace_substring_regex(cells, r"[^\d.+-]", "")
+        cells = pc.if_else(pc.match_substring_regex(cells, GROUPED), ungrouped, cells)
+        plain = pc.if_else(pc.match_substring_regex(cells, NUMBER), cells, "nan")
+        values = np.asarray(pc.cast(pc.replace_substring(plain, ",", "."), pa.float64()))
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _as_text(column: pd.Series) -> pa.ChunkedArray:
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds().astype("str") + " seconds"
+    elif column.dtype.kind == "f":
+        column = column.convert_dtypes()  # one missing id turns every 7 into 7.0
+    if column.dtype.kind not in "iufM":
+        column = column.astype("str")
+    cells = pa.table({"cells": column})["cells"]
+    return pc.utf8_trim_whitespace(pc.cast(cells, pa.large_string()).fill_null(""))

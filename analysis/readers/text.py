@@ -1,0 +1,267 @@
+"""Delimited text as a Table: its separator, what stands above the data, and the rows.
+
+Libraries' sniffers skip ragged rows to make a file fit, and so lose data without a word. Here
+the layout is settled from the first lines, and Arrow must then account for every row.
+"""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from io import BytesIO, TextIOWrapper
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from abm.errors import InputError
+from analysis.readers import names
+from analysis.readers.table import NUMBER, Table, is_empty
+from analysis.readers.times import CLOCK, DATE
+
+SEPARATORS = "\t;|, "
+HEAD_LINES, TITLE_LINES, MOST_COLUMNS = 300, 20, 1000
+#: A mark that runs into a word may be a label, such as a hashtag, if its row fits the table.
+COMMENT = r"^(%|#|//)([\s#%]|$)"
+MARKS = ("#", "%")
+KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_text(content: bytes, name: str, expected: Collection[str] = ()) -> Table:
+    """Read a table. A row that holds all the `expected` names is its header."""
+    head = _head(content, name)
+    separator = _separator([line for line in head if not line.startswith(MARKS)] or head)
+    if separator == " ":
+        content = _single_spaced(content)
+    records = list(islice(_records(content, separator, name), HEAD_LINES))
+    if head and head[0].lower().startswith("%%matrixmarket"):
+        records = [record for record in records if not record.cells[0].startswith("%")][1:]
+    if not records:
+        raise InputError(f"{name} has no rows. Give a file with a pair of people on each line.")
+    plain = [record for record in records if not record.cells[0].startswith(MARKS)] or records
+    width = Counter(len(cells) for _, cells in plain[len(plain) // 10 :]).most_common(1)[0][0]
+    if width > MOST_COLUMNS:
+        raise InputError(f"{name} has {width:,} columns. Give a pair of people on each line.")
+    above, header = _above_data(records, width, expected)
+    if header is not None and len(header) > width and any(header[width:]):
+        width = len(header)
+    if above == len(records):
+        raise InputError(f"{name} has a header and no rows. Give a file with some data in it.")
+
+    table = _rows(content, name, separator, width, records[above].line)
+    table.header = (header or _commented_header(head, separator, width))[:width] or None
+    if table.header is not None:
+        table.header += [""] * (width - len(table.header))
+    if titles := [row for row in records[:above] if row.cells is not header and row in plain]:
+        lines = ", ".join(str(record.line) for record in titles)
+        table.notes.append(f"Skipped as a title: line {lines}.")
+    _join_clocks(table)
+    _heed_format(table, head[0])
+    return table
+
+
+def _lines(content: bytes) -> TextIOWrapper:
+    return TextIOWrapper(BytesIO(content), encoding="utf-8-sig")
+
+
+def _head(content: bytes, name: str) -> list[str]:
+    """Return the first lines that are not blank, having checked that the whole is text."""
+    try:
+        content.isascii() or content.decode()
+        wrong = content.find(b"\0")
+    except UnicodeDecodeError as error:
+        wrong = error.start
+    if wrong >= 0:
+        line = content.count(b"\n", 0, wrong) + 1
+        raise InputError(
+            f"{name}, line {line:,}, is not UTF-8 text. Save it as CSV in UTF-8; if it is "
+            "compressed or of another format, end its name in .gz, .zip, .parquet or the like."
+        )
+    return list(islice(filter(None, map(str.strip, _lines(content))), HEAD_LINES))
+
+
+def _separator(lines: list[str]) -> str:
+    lines = [re.sub(r'"[^"]*"', "_", line) for line in lines]
+
+    def most(found: Iterator[object]) -> bool:
+        return 2 * sum(map(bool, found)) >= len(lines)
+
+    if most(re.fullmatch(r"[-+.\deE\s]+", line) and " " in line for line in lines):
+        return " "  # KONECT mixes tabs and spaces
+    return next((mark for mark in SEPARATORS if most(mark in line for line in lines)), ",")
+
+
+def _single_spaced(content: bytes) -> bytes:
+    content = content.replace(b"\t", b" ")
+    while b"  " in content:
+        content = content.replace(b"  ", b" ")
+    for padded in (b" \n", b"\n ", b" \r", b"\r "):
+        content = content.replace(padded, padded.strip(b" "))
+    return content.strip(b" ")
+
+
+def _records(content: bytes, separator: str, name: str, first_line: int = 1) -> Iterator[Record]:
+    """Yield the rows that are neither empty nor comments: slowly, but with their lines."""
+    lines = islice(_lines(content), first_line - 1, None)
+    reader = csv.reader(
+        ("\n" if re.match(COMMENT, line) else line for line in lines), delimiter=separator
+    )
+    line = first_line
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield Record(line, cells)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line:,}, cannot be read ({error}). Look for an unclosed quote."
+        ) from error
+
+
+def _is_value(cell: str) -> bool:
+    return bool(re.match(NUMBER, cell) or re.match(DATE, cell))
+
+
+def _above_data(
+    records: list[Record], width: int, expected: Collection[str]
+) -> tuple[int, list[str] | None]:
+    """Return how many records come before the data, and the header if it is among them."""
+    wanted = {name.casefold() for name in expected}
+    body = [cells for _, cells in records[len(records) // 2 :] if len(cells) == width]
+    valued = [
+        column
+        for column, cells in enumerate(zip(*body, strict=True))
+        if 2 * sum(map(_is_value, cells)) > len(cells)
+    ]
+    count, header = 0, None
+    for place, (_, cells) in enumerate(records[:TITLE_LINES]):
+        if wanted and wanted <= {cell.casefold() for cell in cells}:
+            return place + 1, cells
+        if names.is_header(cells) and not _recurs(cells, records[place + 1 :]):
+            return place + 1, cells
+        filled = [cell for cell in cells if cell]
+        is_wordy = not all(map(_is_value, filled))
+        if len(cells) != width or len(filled) == 1 < width:
+            # With labels for ids, only a header below tells a title from a broken row.
+            is_data = not is_wordy or (bool(valued) and _is_value(filled[0]))
+            count = count if is_data or len(valued) < 2 else place + 1
+        else:
+            words = sum(not _is_value(cells[column]) for column in valued)
+            has_time = any(_is_value(cell) and len(cell) >= 8 for cell in cells)
+            is_data = has_time or not is_wordy or 2 * words <= len(valued)
+            if not is_data:
+                count, header = place + 1, cells
+        if is_data and (valued or place > 3):
+            break
+    if not count and len(records) > 1 and re.fullmatch(r"\S+( \S+)+", "".join(records[0].cells)):
+        count = int(sum(map(bool, records[0].cells)) == 1 < width)
+    return count, header
+
+
+def _recurs(cells: list[str], below: list[Record]) -> bool:
+    """Say whether would-be names look like the labels below them, as in ``user1,user2``."""
+    shapes = {re.sub(r"\d+", "0", cell) for _, row in below for cell in row if row != cells}
+    return sum(re.sub(r"\d+", "0", cell) in shapes for cell in cells if cell) >= 2
+
+
+def _commented_header(head: list[str], separator: str, width: int) -> list[str]:
+    for line in head[:TITLE_LINES]:
+        cells = line.lstrip("#% ").split(separator.strip() or None)
+        if line.startswith(MARKS) and len(cells) == width and names.named_pairs(cells):
+            return [cell.strip() for cell in cells]
+    return []
+
+
+def _rows(content: bytes, name: str, separator: str, width: int, first_line: int) -> Table:
+    def checked() -> Iterator[Record]:
+        for record in _records(content, separator, name, first_line):
+            line, cells = record
+            if len(cells) == width or (len(cells) > width and not any(cells[width:])):
+                yield record
+            elif not cells[0].startswith(MARKS):
+                raise InputError(
+                    f"{name}, line {line:,}, has {len(cells)} of the {width} cells that the rows "
+                    f"should have: {separator.join(cells)[:60]!r}. Mend or remove that line."
+                )
+
+    labels = [str(column) for column in range(width)]
+    try:
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=labels, skip_rows=first_line - 1),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.large_string())),
+        ).columns
+    except pa.ArrowInvalid:  # a comment among the rows, or a broken row to be found
+        columns = _slowly(checked(), labels)
+    table = Table(name, [pc.utf8_trim_whitespace(column) for column in columns])
+    unwanted = np.logical_and.reduce([is_empty(column) for column in table.columns])
+    if any(mark in content for mark in (b"#", b"%", b"//")):
+        unwanted |= np.asarray(pc.match_substring_regex(columns[0], COMMENT), dtype=bool)
+    table.without(unwanted)
+    table.place = lambda row: f"line {next(islice(checked(), row, None), (first_line,))[0]:,}"
+    if b'"' in content and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in columns):
+        _require_closed_quotes(content, name, separator, first_line)
+    elif content.count(b'"') % 2 and pc.any(pc.ends_with(columns[-1][-1:], "\n")).as_py():
+        table.fail(len(table) - 1, width - 1, "has an unclosed quote. Close it.")
+    return table
+
+
+def _slowly(records: Iterator[Record], labels: list[str]) -> list[pa.ChunkedArray]:
+    pieces: list[list[pa.Array]] = [[] for _ in labels]
+    while batch := [cells for _, cells in islice(records, 100_000)]:
+        for column, cells in zip(pieces, zip(*batch, strict=False), strict=False):
+            column.append(pa.array(cells, pa.large_string()))
+    return [pa.chunked_array(column, pa.large_string()) for column in pieces]
+
+
+def _require_closed_quotes(content: bytes, name: str, separator: str, first_line: int) -> None:
+    """An unclosed quote would swallow the rows below it, and Arrow would not mind."""
+    lines = islice(_lines(content), first_line - 1, None)
+    reader, line = csv.reader(lines, delimiter=separator, strict=True), first_line
+    try:
+        for _ in reader:
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line:,}, has an unclosed quote. Close it.") from error
+
+
+def _join_clocks(table: Table) -> None:
+    """Put together a date and a time of day that the separator has parted."""
+
+    def holds(column: int, pattern: str) -> bool:
+        cells = table.sample(column)
+        return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+    column = 0
+    while column + 1 < len(table.columns):
+        if holds(column + 1, CLOCK) and holds(column, DATE):
+            space = pa.scalar(" ", pa.large_string())
+            parts = table.columns[column], table.columns.pop(column + 1)
+            table.columns[column] = pc.binary_join_element_wise(*parts, space)
+            if table.header:
+                del table.header[column + 1 if table.header[-1] else -1]
+        else:
+            column += 1
+
+
+def _heed_format(table: Table, first_line: str) -> None:
+    """KONECT and Matrix Market fix their columns: a third is a weight, and a fourth a time."""
+    konect = KONECT.match(first_line)
+    if konect and konect[1] == "bip":
+        raise InputError(
+            f"{table.name} is bipartite: its two columns number different kinds of thing, such as "
+            "people and films. Give a network of people alone."
+        )
+    if konect or first_line.lower().startswith("%%matrixmarket"):
+        table.declared = [0, 1, 3] if konect and len(table.columns) > 3 else [0, 1]

@@ -1,0 +1,229 @@
+"""A column of dates or numbers as seconds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from abm.errors import InputError, suggest
+from analysis.columns import Floats
+from analysis.readers import names
+from analysis.readers.database import connect
+from analysis.readers.table import Table, is_empty, numbers
+
+DAY = 86_400
+UNITS = {
+    **{"nanoseconds": 1e-9, "microseconds": 1e-6, "milliseconds": 1e-3, "seconds": 1},
+    **{"minutes": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY, "years": 365.25 * DAY},
+}
+#: Numbers of seconds from 1979 to 2103 are taken for Unix times.
+UNIX_RANGE = (3e8, 4.2e9)
+#: A span of bare numbers beyond this, a century of days, is taken to be in seconds.
+MOST_DAYS = 36_525
+#: The seconds from 1970 to the years 1 and 9999, between which a date can be written.
+CALENDAR = (-6.2e10, 2.5e11)
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+DATE = (
+    rf"^([A-Za-z]{{3,9}},? )?(\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d{{1,4}}([ T,].*)?$|\d{{4}}-\d\d$"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- ]{_MONTH}[-, ]+\d\d|{_MONTH} +\d\d?(st|nd|rd|th)?,? .*\d{{4}})"
+)
+CLOCK = r"^(\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?|[AP]M)$"
+
+_CLOCKS = [
+    f"{clock}{zone}"
+    for clock in (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p")
+    for zone in ("", "%z", " %z")
+]
+_PLAIN_DATES = [
+    *("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m", "%d.%m.%y", "%d.%m.%Y", "%d-%b-%y"),
+    *("%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y"),
+]
+#: The ways to read 01/02/03. A file keeps to one of them.
+_ORDERS = (
+    ["%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"],
+    ["%d/%m/%y", "%d/%m/%Y", "%d-%m-%y", "%d-%m-%Y"],
+    ["%y-%m-%d"],
+)
+#: Weekdays, ordinal endings and commas say nothing, and UTC is assumed.
+_NEEDLESS = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(\d)(?:st|nd|rd|th)\b|,| (?:UTC|GMT)$"
+
+
+@dataclass(frozen=True)
+class Times:
+    """Seconds, with NaN for an empty cell: since 1970 if `dated`, else since an unknown moment."""
+
+    seconds: Floats
+    dated: bool
+    #: What the cells were taken for, in words.
+    meaning: str
+    #: The unit of bare numbers.
+    unit: str | None = None
+
+
+def unix_unit(values: Floats) -> str | None:
+    """Return the unit in which numbers are Unix times of our age, if there is one."""
+    if len(values := values[~np.isnan(values)]):
+        low, middle = np.quantile(
+            values[:: 1 + len(values) // 10_000], [0.25, 0.5], method="higher"
+        )
+        for unit in ("seconds", "milliseconds", "microseconds", "nanoseconds"):
+            if UNIX_RANGE[0] <= low * UNITS[unit] and middle * UNITS[unit] <= UNIX_RANGE[1]:
+                return unit
+    return None
+
+
+def holds_moments(cells: pa.ChunkedArray) -> bool:
+    """Say whether cells are dates or Unix times, whatever their column is called."""
+    dates = pc.sum(pc.match_substring_regex(cells, DATE)).as_py() or 0
+    return 2 * dates > len(cells) or _all_match(cells, _COMPACT) or bool(unix_unit(numbers(cells)))
+
+
+_COMPACT = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d[0-5]\d)?$"
+
+
+def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def read_times(
+    table: Table, column: int, time_format: str | None = None, usual_unit: str | None = None
+) -> Times:
+    """Read a column, as `time_format` says or as its cells show.
+
+    `usual_unit` is for bare numbers when neither they nor the column's name tell.
+    """
+    cells, sample = table.columns[column], table.sample(column)
+    if time_format is None:
+        if _all_match(sample, _COMPACT):
+            time_format = "%Y%m%d" if len(sample[0].as_py()) == 8 else "%Y%m%d%H%M%S"
+        elif _all_match(sample, r"^(1[89]|20)\d\d$") and usual_unit is None:
+            time_format = "%Y"
+        elif _all_match(sample, r" seconds$"):
+            cells, time_format = pc.replace_substring(cells, " seconds", ""), "seconds"
+        elif 2 * np.isnan(numbers(sample)).sum() > len(sample):
+            return _read_dates(table, column, None)
+    if time_format is not None and "%" in time_format:
+        return _read_dates(table, column, time_format)
+
+    values = numbers(cells)
+    table.refuse(
+        np.isnan(values) & ~is_empty(cells),
+        column,
+        "is not a number, as a time should be. Mend it.",
+    )
+    unix = unix_unit(values)
+    if time_format is not None:
+        unit, advice = time_format.lower().removesuffix("s") + "s", ""
+        if unit == "spreadsheets":
+            return _checked(table, column, Times((values - 25_569) * DAY, True, "spreadsheet days"))
+        if unit not in UNITS:
+            raise InputError(
+                f"The time format '{time_format}' is neither a unit nor a pattern such as "
+                f"%d/%m/%Y. {suggest(time_format, [*UNITS, 'spreadsheet'])}"
+            )
+    else:
+        named = [word.removesuffix("s") + "s" for word in names.words(table.title(column))]
+        stated = unix or next((word for word in named if word in UNITS), usual_unit)
+        known = values[~np.isnan(values)]
+        unit = stated or ("seconds" if len(known) and np.ptp(known) > MOST_DAYS else "days")
+        advice = "" if stated else "; if that is the wrong unit, give --time-format"
+    seconds = values * UNITS[unit]
+    if unit != unix:
+        return _checked(table, column, Times(seconds, False, f"{unit}{advice}", unit))
+    if time_format is None:
+        table.refuse(
+            (seconds < UNIX_RANGE[0] / 100) | (seconds > 2 * UNIX_RANGE[1]),
+            column,
+            "is far from the Unix times around it, and may stand for a missing one. Mend the row, "
+            f"or take it as it is with --time-format {unit}.",
+        )
+    return _checked(table, column, Times(seconds, True, f"Unix {unit}"))
+
+
+def _checked(table: Table, column: int, times: Times) -> Times:
+    beyond = (times.seconds < CALENDAR[0]) | (times.seconds > CALENDAR[1])
+    table.refuse(beyond, column, "is thousands of years away. Give its unit with --time-format.")
+    return times
+
+
+def _read_dates(table: Table, column: int, pattern: str | None) -> Times:
+    cells = table.columns[column]
+    filled = ~is_empty(cells)
+    with connect() as database:
+        if pattern is not None:
+            try:
+                readings = [(_parse(database, cells, pattern), pattern)]
+            except duckdb.Error as error:
+                raise InputError(
+                    f"The time format '{pattern}' is not a pattern such as '%d/%m/%Y %H:%M'."
+                ) from error
+        else:
+            readings = _every_reading(database, cells)
+    complete = [reading for reading in readings if not np.isnan(reading[0][filled]).any()]
+    if not complete:
+        furthest = max(int((np.isnan(seconds) & filled).argmax()) for seconds, _ in readings)
+        like = f"in the format {pattern}" if pattern else "that fits with the others"
+        table.fail(furthest, column, f"is not a date {like}. Mend it, or give --time-format.")
+    (seconds, pattern), *rivals = complete
+    for other, rival in rivals:
+        table.refuse(
+            (seconds != other) & filled,
+            column,
+            "can be read in two ways, and no date in the file settles which. "
+            f"Give --time-format '{pattern}' or --time-format '{rival}'.",
+        )
+    return _checked(table, column, Times(seconds, True, f"dates, {pattern}"))
+
+
+def _every_reading(
+    database: duckdb.DuckDBPyConnection, cells: pa.ChunkedArray
+) -> list[tuple[Floats, str]]:
+    """Return the seconds and their first pattern, for each order of day, month and year."""
+    is_iso = pc.match_substring_regex(cells, r"^\d{4}-\d\d-\d\d")
+    iso = _parse(database, pc.if_else(is_iso, cells, ""), None)
+    if not len(rest := np.flatnonzero(np.isnan(iso) & ~is_empty(cells))):
+        return [(iso, "ISO 8601")]
+    spellings = cells.take(rest).combine_chunks().dictionary_encode()
+    distinct = pc.replace_substring_regex(spellings.dictionary, _NEEDLESS, r"\1")
+    readings = []
+    for order in _ORDERS:
+        found, used = np.full(len(distinct), np.nan), list[str]()
+        while len(left := np.flatnonzero(np.isnan(found))):
+            pattern = _pattern_of(database, distinct[left[0]].as_py(), order + _PLAIN_DATES)
+            if pattern is None or pattern in used:
+                break
+            used.append(pattern)
+            found[left] = _parse(database, distinct.take(left), pattern)
+        seconds = iso.copy()
+        seconds[rest] = found[np.asarray(spellings.indices)]
+        readings.append((seconds, " or ".join(used[:1])))
+    return readings
+
+
+def _pattern_of(database: duckdb.DuckDBPyConnection, cell: str, dates: list[str]) -> str | None:
+    day, *clock = re.split(r" +(?=\d\d?:)", cell, maxsplit=1)
+    if re.fullmatch(r".* [+-]\d{4} \d{4}", cell):  # as Twitter wrote them
+        return "%b %d %H:%M:%S %z %Y"
+    for date in dates:
+        if not np.isnan(_parse(database, pa.array([day]), date)[0]):
+            for pattern in [date + time for time in _CLOCKS] if clock else [date]:
+                if not np.isnan(_parse(database, pa.array([cell]), pattern)[0]):
+                    return pattern
+    return None
+
+
+def _parse(database: duckdb.DuckDBPyConnection, cells: pa.Array, pattern: str | None) -> Floats:
+    """Return seconds since 1970, or NaN where the pattern, by default ISO 8601, does not fit."""
+    moment = "try_strptime(cell, ?)" if pattern else "try_cast(cell AS TIMESTAMPTZ)"
+    database.register("cells", pa.table({"cell": cells}))
+    query = f"SELECT coalesce(try(epoch_us({moment})) / 1e6, 'nan') AS seconds FROM cells"
+    found = database.execute(query, [pattern] if pattern else []).fetchnumpy()
+    seconds = np.array(found["seconds"], dtype=np.float64)
+    # %Y takes "04" for the year 4, which would hide that the pattern is the wrong one.
+    return np.where(seconds > -3e10, seconds, np.nan)
