@@ -43,5 +43,13 @@ from .plots.overview import plot_outcomes as plot_outcomes
 from .plots.trends import plot_evolution as plot_evolution
 from .plots.trends import plot_join_gaps as plot_join_gaps
 from .readers.networks import read as read
+from .reddit.features import feature_table as feature_table
+from .reddit.features import network_features as network_features
+from .reddit.prediction import GrowthPrediction as GrowthPrediction
+from .reddit.prediction import predict_growth as predict_growth
+from .reddit.study import study_communities as study_communities
+from .reddit.study import study_reddit as study_reddit
 from .reports.history import report as report
 from .reports.page import Page as Page
+from .twins import Shape as Shape
+from .twins import twin_distance as twin_distance

@@ -17,7 +17,9 @@ from befriend.commands.analyze import analyze
 from befriend.commands.common import notices
 from befriend.commands.experiment import experiment
 from befriend.commands.export import export
+from befriend.commands.fit import fit
 from befriend.commands.listing import list_
+from befriend.commands.reddit import reddit
 from befriend.commands.reproduce import reproduce
 from befriend.commands.run import run
 from scenarios.user_code import failure, users_line
@@ -32,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_)
-for command in (run, export, analyze, reproduce, experiment):
+for command in (run, export, analyze, reproduce, experiment, reddit, fit):
     app.command()(command)
 
 

@@ -1,6 +1,9 @@
 from .catalogue import bundled as bundled
+from .corpus import simulated_corpus as simulated_corpus
 from .experiments.experiment import Experiment as Experiment
 from .experiments.results import Results as Results
+from .fitting.fitter import Fit as Fit
+from .fitting.fitter import fit as fit
 from .scenario import Scenario as Scenario
 from .scenario import from_dict as from_dict
 from .scenario import load as load

@@ -15,6 +15,8 @@ from abm.engine.state import State, floats
 if TYPE_CHECKING:
     from abm.policies import Target
 
+_MOST_SAMPLED = 16
+
 
 @dataclass(frozen=True)
 class Script:
@@ -29,7 +31,7 @@ class Script:
     steps: np.ndarray
     #: Whether to work out its chances.
     scored: np.ndarray
-    #: How many of the latest to join are left out of the strangers. They must all be alike.
+    #: How many of the latest to join are left out of the strangers.
     unseen: np.ndarray
 
 
@@ -62,7 +64,11 @@ class Replay(State):
         strangers = sampler.settle(network, asker, self.luck) - sampler.chance_of(network, asker)
         for friend in network.friends(asker):
             strangers -= sampler.chance_of(network, friend)
-        strangers -= self.unseen[row] * sampler.chance_of(network, network.joined - 1)
+        # The unseen differ at most in wealth, so a sample of them stands for all.
+        unseen, sampled = self.unseen[row], min(self.unseen[row], _MOST_SAMPLED)
+        for place in range(sampled):
+            person = network.joined - 1 - place * unseen // sampled
+            strangers -= sampler.chance_of(network, person) * unseen / sampled
         self.of_recipient[row] = sampler.chance_of(network, self.recipients[row])
         self.of_strangers[row] = max(strangers, self.of_recipient[row])  # whatever rounding did
 

@@ -1,0 +1,52 @@
+"""befriend fit"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from befriend.commands.analyze import show
+from befriend.commands.common import (
+    Json,
+    Out,
+    Overwrite,
+    console,
+    new_folder,
+    notices,
+    progress_bar,
+)
+
+
+def fit(
+    file: Annotated[Path, typer.Argument(help="An edge list, or a folder that `run` wrote.")],
+    out: Out = None,
+    step: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help='What a step lasts, such as "6 hours". By default a day, if it suits.',
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the fit's own simulations.")] = 0,
+    columns: str | None = None,
+    time_format: str | None = None,
+    people: Path | None = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Fit a scenario to a real network, and write it with a report."""
+    import analysis
+    import scenarios
+
+    name = file.resolve().name
+    folder = out or new_folder(f"{name.partition('.')[0]}-twin")
+    scenarios.Fit.check_destination(folder, overwrite=overwrite)
+    history = analysis.read(file, columns=columns, time_format=time_format, people=people)
+    for note in history.source.get("notes", ()):
+        notices.print(note)
+    with progress_bar("Reading choices", "Fitting", total=1) as tell:
+        fitted = scenarios.fit(history, step=step, seed=seed, name=name, progress=tell)
+    fitted.report.results["scenario"] = scenario = str(folder / "scenario.toml")
+    show(fitted.report, fitted.save(folder, overwrite=overwrite), as_json=as_json)
+    if not as_json:
+        console.print(f"Saved the scenario as {scenario}", soft_wrap=True)

@@ -1,0 +1,1 @@
+"""From a real network to a scenario that grows its twin."""

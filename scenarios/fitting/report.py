@@ -1,0 +1,206 @@
+"""The report of a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from analysis.laws.bpa import BpaFit
+from analysis.reports.page import Page
+from analysis.style import count, number, percent, sentence_case, words
+from analysis.twins import Shape, largest_gap
+from scenarios.fitting import plots
+from scenarios.fitting.study import Study, distances
+
+_MEANINGS = {
+    "uniform": "anyone at random",
+    "degree": "the well connected",
+    "join_time": "those who joined lately",
+    "friend_of_friend": "a friend of a friend",
+    "wealth": "the wealthy",
+}
+_LIMITS = (
+    "An edge list shows no declined requests. So the twin takes the first column as the asker and "
+    "accepts every request, and its requests are only those that succeeded.",
+    "A good match is not proof of cause. Other mechanisms can grow the same network, and they may "
+    "answer a policy differently.",
+    "The data does not show whether a request that a cap blocks would be lost or sent elsewhere. "
+    'The scenario says blocked = "unknown", so an experiment reports a cap\'s effect both ways.',
+    "People who never made a friend, people who left and friendships that ended do not show. In "
+    "the twin everyone asks for a first friend on joining, and nobody leaves.",
+    "Wealth stands for whatever makes some people more active or more sought after. While it is "
+    "hidden, the likelihood credits its pull to degree.",
+)
+
+
+def twin_report(name: str, study: Study) -> Page:
+    """Report on a twin."""
+    record = study.record
+    page = _start(name, record.shape, f"over {count(record.length, 'step')} of {record.step.name}")
+    page.results |= {"model": "twin", "step": record.step.name, "steps": record.length}
+    _add_mechanisms(page, study)
+    _add_comparison(page, study)
+    _add_clock(page, study)
+    _add_forward(page, study)
+    page.findings.append(
+        "The data shows no declined requests, so the twin takes the first column as the asker and "
+        "accepts everything. A good match is not proof of cause. A blocked request might be lost "
+        "or sent elsewhere, so experiments report a cap's effect both ways."
+    )
+    _finish(page, _LIMITS, study.toml)
+    return page
+
+
+def degrees_report(name: str, real: Shape, law: BpaFit, runs: Sequence[Shape], toml: str) -> Page:
+    """Report on a BPA fit of a network that has no times."""
+    page = _start(name, real, "with no times")
+    gap = sum(largest_gap(run.degrees, real.degrees) for run in runs) / len(runs)
+    page.results |= {"model": "bpa", "bpa": vars(law), "degree_distance": gap}
+    page.findings += [
+        "The data has no times, so it cannot show how the network grew. This is a fit of "
+        "bidirectional preferential attachment (BPA) to its degrees alone, and its steps stand "
+        "for no length of time.",
+        f"Wealth has exponent {number(law.alpha)}, from {number(law.low)} to {number(law.high)}. "
+        f"The degrees of runs are at Kolmogorov-Smirnov distance {gap:.3f} from the real ones.",
+        f"Nothing else was fitted: clustering is {number(real.clustering)} in the data and "
+        f"{number(runs[0].clustering)} in a run. A good match is not proof of cause.",
+    ]
+    page.section("The real network beside BPA")
+    models = {"BPA": runs}
+    page.plot("degrees", f"Degrees. {_band(runs)}", plots.plot_degrees, real, models)
+    _add_measures(page, real, models)
+    _finish(page, _LIMITS[:3], toml)
+    return page
+
+
+def _start(name: str, real: Shape, clock: str) -> Page:
+    people, friendships = len(real.degrees), len(real.gaps)
+    subtitle = f"{people:,} people and {friendships:,} friendships, {clock}"
+    results = {"people": people, "friendships": friendships}
+    return Page(f"A scenario fitted to {name}", subtitle, results=results)
+
+
+def _finish(page: Page, limits: Sequence[str], toml: str) -> None:
+    page.section("What the data cannot tell")
+    for limit in limits:
+        page.text(limit)
+    page.section("The scenario", "This is scenario.toml, for befriend run, app and experiment.")
+    page.code(toml)
+
+
+def _band(runs: Sequence[Any]) -> str:
+    return f"A band spans {len(runs)} runs, round their median."
+
+
+def _in_words(table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(index=lambda name: sentence_case(words(name)))
+
+
+def _add_mechanisms(page: Page, study: Study) -> None:
+    values = study.twin.values
+    ranking, shapes = (
+        table.assign(in_twin=table.index.map(values))
+        for table in (study.mechanisms.ranking, study.mechanisms.shapes)
+    )
+    page.results |= {
+        "mechanisms": ranking.to_dict("index"),
+        "shapes": shapes.to_dict("index"),
+        "adjusted_by_simulation": study.is_adjusted,
+    }
+    shares = [
+        f"{_MEANINGS[row.Index]} {row.share:.0%} ({row.low:.0%} to {row.high:.0%})"
+        for row in ranking[ranking["share"] > 0].itertuples()
+    ]
+    page.findings.append(f"Whom people asked, with 95% intervals: {'; '.join(shares)}.")
+    page.section(
+        "Whom people asked",
+        f"The shares make {study.mechanisms.friendships:,} friendships most likely, each given the "
+        "network just before it. Evidence is the log-likelihood lost without a mechanism; one with "
+        "too little gets no share. The intervals take it that these are the only mechanisms.",
+    )
+    if study.is_adjusted:
+        page.text(
+            "With those shares the twin did not grow a network like the real one, so simulation "
+            "adjusted them, and brought in hidden wealth where that helped. Read the likelihood's "
+            "shares for what people did. The wider the gap, the more these mechanisms leave out."
+        )
+    page.plot("mechanisms", "Shares, with 95% intervals.", plots.plot_mechanisms, ranking)
+    caption = "The mechanisms, ranked. The likelihood cannot see wealth that is not in the data."
+    as_shares = ("share", "low", "high", "in_twin")
+    page.table("mechanisms", caption, ranking, shown=_in_words(ranking), shares=as_shares)
+    if len(shapes):
+        caption = "Their parameters, with 95% intervals."
+        page.table("parameters", caption, shapes, shown=_in_words(shapes.round(2)))
+
+
+def _add_comparison(page: Page, study: Study) -> None:
+    real, models = study.record.shape, study.shapes
+    table = distances(real, models)
+    page.results["distances"] = table.to_dict("index")
+    rivals = ", ".join(f"{name} {value:.3f}" for name, value in table["distance"][1:].items())
+    page.findings.append(
+        f"The twin is at distance {table['distance']['twin']:.3f} from the real network, where 0 "
+        f"is the same ({rivals}). It misses most in {words(table.iloc[0, 1:].idxmax())}."
+    )
+    page.section(
+        "The real network beside the models",
+        f"Bands span {len(study.runs)} fresh runs of the twin and {len(models['BA'])} of each other "
+        "model. BA has the real size. TPA has the real cohorts, and the decay that comes nearest. "
+        "BPA is fitted to the degrees.",
+    )
+    page.plot("degrees", "Degrees.", plots.plot_degrees, real, models)
+    page.plot("join_gaps", "How far apart friends joined.", plots.plot_gaps, real, models)
+    page.plot("arrivals", "Arrivals against friendships.", plots.plot_presence, real, models)
+    caption = "Twin distance, and the six differences of which it is the mean."
+    page.table("distances", caption, table, shown=table.map("{:.3f}".format).astype(object))
+    _add_measures(page, real, models)
+
+
+def _add_measures(page: Page, real: Shape, models: Mapping[str, Sequence[Shape]]) -> None:
+    table = pd.DataFrame({"real": real.measures()}).rename_axis("measure")
+    shown = table.map(number)
+    for name, shapes in models.items():
+        runs = pd.DataFrame([shape.measures() for shape in shapes])
+        table[f"{name}_low"], table[f"{name}_high"] = runs.min(), runs.max()
+        shown[name] = runs.min().map(number) + " to " + runs.max().map(number)
+    caption = "Measures, and their range over each model's runs."
+    page.table("measures", caption, table, shown=_in_words(shown).astype(object))
+
+
+def _add_clock(page: Page, study: Study) -> None:
+    record, runs = study.record, study.runs
+    gap = sum(largest_gap(run.busiest, record.busiest) for run in runs) / len(runs)
+    page.results["busiest_step_distance"] = gap
+    page.section("The clock", f"A step of the twin is {record.step.name}. {_band(runs)}")
+    page.plot("pace", "New friendships over time.", plots.plot_pace, record, runs)
+    caption = "Each person's busiest step, which is what a limit on requests cuts into."
+    page.plot("busiest", caption, plots.plot_busiest, record, runs)
+
+
+def _add_forward(page: Page, study: Study) -> None:
+    forward, split = study.forward, study.forward.split
+    table, known = forward.table(), len(split.known) / len(split.whole)
+    page.results["forward"] = {
+        "fitted_on": known,
+        "distance": forward.distance(),
+        "measures": table.to_dict("index"),
+    }
+    real, predicted = table["real"], table["predicted"]
+    page.findings.append(
+        f"Fitted on the first {known:.0%} of friendships, a twin predicts "
+        f"{predicted['new_people']:,.0f} more people and {predicted['new_friendships']:,.0f} more "
+        f"friendships; there were {real['new_people']:,.0f} and {real['new_friendships']:,.0f}. "
+        f"It ends at distance {forward.distance():.3f}."
+    )
+    page.section(
+        "Forward validation",
+        f"A second twin saw only the first {percent(round(known, 2))} of the friendships, and ran "
+        "on through the shaded time with arrivals and activity held at their latest rates. Its "
+        "bands show chance alone: a change of pace in the real network falls outside them.",
+    )
+    page.plot("forward_people", "People.", plots.plot_forward, forward, "arrivals")
+    page.plot("forward_friendships", "Friendships.", plots.plot_forward, forward, "friendships")
+    caption = "What came after the cut, and the network at the end."
+    page.table("forward", caption, table, shown=_in_words(table), alerts=["no"])

@@ -1,0 +1,132 @@
+"""The whole work of fitting a record with times: the twin, its rivals, and its validation."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from abm.errors import InputError
+from abm.settings import Settings
+from analysis.twins import Shape
+from scenarios.fitting.activity import Activity
+from scenarios.fitting.forward import Forward, Split
+from scenarios.fitting.mechanisms import Mechanisms, estimate_mechanisms
+from scenarios.fitting.record import Record
+from scenarios.fitting.rivals import Maker, rivals
+from scenarios.fitting.tuning import Tuner
+from scenarios.fitting.twin import Twin, grow
+
+FEWEST_STEPS = 4
+#: The fewest friendships whose likelihood can be read, in the part that validation is fitted on.
+FEWEST_CHOICES = 100
+
+
+@dataclass(frozen=True)
+class Study:
+    mechanisms: Mechanisms
+    twin: Twin
+    #: Whether tuning moved the twin's mechanisms away from the likelihood's.
+    is_adjusted: bool
+    toml: str
+    #: Runs of the file, from seeds that tuning never saw.
+    runs: Sequence[Record]
+    rivals: Mapping[str, Sequence[Shape]]
+    forward: Forward
+
+    @property
+    def record(self) -> Record:
+        return self.twin.record
+
+    @property
+    def shapes(self) -> dict[str, Sequence[Shape]]:
+        """The runs of each model, the twin first."""
+        return {"twin": [run.shape for run in self.runs], **self.rivals}
+
+
+def distances(real: Shape, models: Mapping[str, Sequence[Shape]]) -> pd.DataFrame:
+    """Return a row per model: its mean twin distance from the real network, and the six terms."""
+    terms = {
+        name: pd.DataFrame([shape.differences(real) for shape in shapes]).mean()
+        for name, shapes in models.items()
+    }
+    table = pd.DataFrame(terms).T.rename_axis("model")
+    table.insert(0, "distance", table.mean(axis="columns"))
+    return table
+
+
+class Workshop:
+    """Deals out seeds, and says how much of the work is done.
+
+    The number of runs follows from the record's size and never from a timer, so a seed repeats
+    a fit on any machine.
+    """
+
+    #: What one estimate by likelihood takes, counted in runs.
+    LIKELIHOOD = 25
+
+    def __init__(self, record: Record, seed: int, progress: Callable[[float], None]) -> None:
+        # A run costs about as much for each friendship as for 300 steps of one person's presence.
+        cost = 10_000 + len(record) + record.arrivals.cumsum().sum() / 300
+        self.tuning_runs = int(np.clip(2e7 / cost, 100, 400))
+        self.band_runs = 19 if cost < 100_000 else 9
+        self.rng, self.progress = np.random.default_rng(seed), progress
+        self.done = 0
+        self.planned = 1.6 * self.tuning_runs + 4 * self.band_runs + 2 * self.LIKELIHOOD + 20
+
+    def tick(self, runs: int = 1) -> None:
+        self.done += runs
+        self.progress(min(self.done / self.planned, 1))
+
+    def seeds(self, count: int) -> list[int]:
+        self.tick(count)
+        return list(self.rng.integers(2**62, size=count).tolist())
+
+    def fit(self, record: Record, runs: int) -> tuple[Mechanisms, Twin, bool]:
+        mechanisms, activity = estimate_mechanisms(record), Activity.of(record)
+        self.tick(self.LIKELIHOOD)
+        twin = Twin(record, activity, mechanisms.values | activity.values)
+        finished = self.done + runs
+        twin, is_adjusted = Tuner(runs, self.rng, self.tick).tune(twin)
+        self.tick(max(finished - self.done, 0))
+        return mechanisms, twin, is_adjusted
+
+    def shapes(self, maker: Maker, runs: int) -> list[Shape]:
+        return [Shape.of(maker(rng=seed).run(), exact=False) for seed in self.seeds(runs)]
+
+    def grow(self, settings: Settings) -> list[Record]:
+        return [grow(settings, seed) for seed in self.seeds(self.band_runs)]
+
+
+def study(record: Record, seed: int, progress: Callable[[float], None]) -> Study:
+    """Fit a twin, run it and its rivals, and validate it forward."""
+    if (steps := len(np.unique(record.steps))) < FEWEST_STEPS:
+        raise InputError(
+            f"The friendships fall in only {steps} of the steps of {record.step.name}, and a twin "
+            f"needs {FEWEST_STEPS} to see growth. Give a shorter --step, or a longer record."
+        )
+    split = Split.of(record)
+    if (choices := split.known.script.scored.sum()) < FEWEST_CHOICES:
+        raise InputError(
+            f"Only {choices} of the early friendships go to someone who had a friend already, and "
+            f"{FEWEST_CHOICES} are needed to tell how people choose. Give a larger network, or if "
+            "the second column holds the askers, swap the two with --columns."
+        )
+    workshop = Workshop(record, seed, progress)
+    mechanisms, twin, is_adjusted = workshop.fit(record, workshop.tuning_runs)
+    toml = twin.to_toml()
+    runs = workshop.grow(Settings.of(tomllib.loads(toml)))
+
+    # Nothing that was learnt from the whole record reaches this twin, not even as a first guess.
+    _, earlier, _ = workshop.fit(split.known, workshop.tuning_runs * 6 // 10)
+    predicted = workshop.grow(earlier.settings().changed({"steps": split.whole.length}))
+    forward = Forward(split, [split.as_far_as_the_record(run) for run in predicted])
+
+    makers = rivals(record, *workshop.seeds(1))
+    shapes = {
+        name: workshop.shapes(make, workshop.band_runs // 2 + 1) for name, make in makers.items()
+    }
+    return Study(mechanisms, twin, is_adjusted, toml, runs, shapes, forward)

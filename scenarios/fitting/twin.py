@@ -1,0 +1,58 @@
+"""A twin: the scenario that a set of fitted values stands for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from abm.model import FriendshipModel
+from abm.policies import wealth
+from abm.settings import Settings
+from scenarios.fitting.activity import Activity
+from scenarios.fitting.mechanisms import mix
+from scenarios.fitting.record import Record
+from scenarios.fitting.writing import to_toml
+
+_COMMENTS = {
+    "description": "",
+    "steps": "Past the record's end, arrivals and activity are extrapolated.",
+    "step": "",
+    "blocked": "The data cannot say whether a blocked request is lost or sent elsewhere.",
+    "arrivals": "`people` join over each stretch of steps, and `then` a step after the last.",
+    "wealth": "Whatever makes some people more active or more sought after than others.",
+    "schedule": "Who asks, and when. `pace` follows the record's busy and quiet stretches.",
+    "target": "Whom they ask. The `temporal` part prefers those who joined lately.",
+    "accept": "The data shows no declined requests.",
+}
+
+
+@dataclass(frozen=True)
+class Twin:
+    record: Record
+    activity: Activity
+    #: What `mix` and `Activity.schedule` take, with ``wealth_alpha`` and ``wealth_log_high``.
+    values: Mapping[str, float]
+
+    def settings(self) -> Settings:
+        high = math.exp(self.values["wealth_log_high"])
+        chosen = {
+            "description": "A twin of a real network, fitted by befriend.",
+            "steps": self.record.length,
+            "step": self.record.step.name,
+            "blocked": "unknown",
+            "arrivals": self.activity.arrivals,
+            "wealth": wealth.ContinuousPareto(alpha=self.values["wealth_alpha"], high=high),
+            "schedule": self.activity.schedule(self.values),
+            "target": mix(self.values),
+            "accept": "always",
+        }
+        return Settings.of(chosen)
+
+    def to_toml(self) -> str:
+        return to_toml(self.settings(), _COMMENTS)
+
+
+def grow(settings: Settings, seed: int) -> Record:
+    """Run a twin, and see the run as an edge list would show it."""
+    return Record.of_run(FriendshipModel(**settings.parameters(), rng=seed).run())
