@@ -103,7 +103,7 @@ def load(
         runner.adopt(model.settings)
     if model.settings.person is not None:
         # A subclass may draw and write traits when it is made, which the first run did already.
-        runner.ready()
+        runner.equipped()
         model.crowd.register()
         _restore_columns(model.network, history.people, ("wealth", *model.settings.traits))
     with reading(folder):

@@ -41,11 +41,11 @@ class Person(mesa.Agent):  # type: ignore[misc]
 
     def step(self) -> None:
         """Take a turn: choose and request, once or for as long as the schedule says."""
-        self._crowd.acting(self).take_turn(self.unique_id)
+        self._crowd.runner.equipped().take_turn(self.unique_id)
 
     def choose(self) -> Person | None:
         """Return whom to ask, by the target policy, or None if there is nobody."""
-        chosen = Simulation.choose(self._crowd.runner.simulation, self.unique_id)
+        chosen = Simulation.choose(self._crowd.runner.equipped(), self.unique_id)
         return None if chosen == NOBODY else self._crowd.up_to_date()[chosen]
 
     def request(self, recipient: Person | None) -> str:
@@ -57,7 +57,7 @@ class Person(mesa.Agent):  # type: ignore[misc]
 
     def consider(self, asker: Person) -> bool:
         """Say whether to accept a request, by the accept policy."""
-        return Simulation.consider(self._crowd.runner.simulation, asker.unique_id, self.unique_id)
+        return Simulation.consider(self._crowd.runner.equipped(), asker.unique_id, self.unique_id)
 
     # Endings
 

@@ -23,9 +23,9 @@ class Comparison:
 
 
 def best_time(work: Callable[[], object], patience: float = 4.0) -> float:
-    """Return the best of up to 9 runs, which are cut short once they have taken some seconds."""
+    """Return the best of up to 100 runs, which are cut short once they have taken some seconds."""
     times: list[float] = []
-    while len(times) < 9 and sum(times) < patience:
+    while len(times) < 100 and sum(times) < patience:
         gc.collect()
         started = perf_counter()
         result = work()

@@ -1,5 +1,7 @@
 """The sampler behind bursty activity: how many sittings a step has, and whose they are."""
 
+import math
+
 import numpy as np
 
 from abm.engine.luck import Luck
@@ -11,24 +13,32 @@ _LARGEST_MEAN = 1e6  # that one Poisson draw takes
 
 
 class ByActivity(Sampler):
-    """In proportion to ``wealth * fade(age)``. Each step starts with `count_sittings`."""
+    """In proportion to ``wealth ** exponent * fade(age)``. Each step starts with `count_sittings`."""
 
     def __init__(
-        self, network: Network, fade_by_age: np.ndarray, sittings_by_step: np.ndarray
+        self,
+        network: Network,
+        exponent: float,
+        fade_by_age: np.ndarray,
+        sittings_by_step: np.ndarray,
     ) -> None:
         super().__init__(network)
         self.fade_by_age, self.sittings_by_step = fade_by_age.data, sittings_by_step.data
+        self.exponent, self.drives, self.driven = exponent, floats(len(network.degree)), 0
         self.sums = floats(len(network.degree))
 
     def count_sittings(self, network: Network, luck: Luck) -> int:
         """Weigh everyone afresh, and draw the number of sittings in this step."""
         if self.sittings_by_step[network.now] == 0:
             return 0
+        for person in range(0 if network.rewritten else self.driven, network.joined):
+            self.drives[person] = math.pow(network.wealth[person], self.exponent)
+        self.driven = network.joined
         mean, total, place = 0.0, 0.0, 0
         for person in network.everyone():
             fade = self.fade_by_age[network.age(person)]
             mean += fade
-            total += fade * network.wealth[person]
+            total += fade * self.drives[person]
             self.sums[place] = total
             place += 1
         network.effort += network.population // 32

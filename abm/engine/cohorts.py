@@ -112,9 +112,9 @@ class ByCohort(Sampler):
     def _draw_member(
         self, network: Network, cohort: int, asker: int, luck: Luck, strict: bool
     ) -> int:
-        ends = self.cohort_ends.of(cohort)
-        for _ in range(QUICK_TRIES if len(ends) > 0 else 0):
-            person = ends[luck.below(len(ends))]
+        ends = self.cohort_ends.size(cohort)
+        for _ in range(QUICK_TRIES if ends > 0 else 0):
+            person = self.cohort_ends.at(cohort, luck.place_in(ends))
             if network.ended_rows > 0:
                 ever = network.degree[person] + network.friends_lost[person]
                 if luck.below(ever) >= network.degree[person]:

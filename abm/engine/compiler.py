@@ -49,6 +49,14 @@ def _attributes(owner: State | Policy, code: RuleCode) -> dict[str, Any]:
     return {name: getattr(owner, name) for name in offered if hasattr(owner, name)}
 
 
+@cache
+def _type_name(class_name: str, *code_and_shape: Any) -> str:
+    return f"{class_name}_{hashlib.sha256(repr(code_and_shape).encode()).hexdigest()[:24]}"
+
+
+_object_type = cache(ObjectType)
+
+
 def _enter(address: int) -> int:
     return root_at(address).advance()  # type: ignore[name-defined, no-any-return]  # noqa: F821
 
@@ -114,17 +122,15 @@ class Compiled:
             for name in getattr(owner, "interface", ())
             if name in fields and isinstance(value := getattr(cls, name, None), bool)
         }
-        shape = [(name, offset, kind.name) for name, (offset, kind) in fields.items()]
-        digest = hashlib.sha256(repr((code.digest, shape, switches)).encode()).hexdigest()[:24]
-        kind = ObjectType(f"{cls.__name__}_{digest}")
-        if kind.name not in LAYOUTS or is_users(cls):
+        name = _type_name(cls.__name__, code.digest, (*fields.items(),), (*switches.items(),))
+        if name not in LAYOUTS or is_users(cls):
             # Renewed for a user's class: its namesake's constants may have changed since.
             methods = {
-                name: UsersMethod(method, digest) if is_users(method) else own_method(method)
-                for name, method in code.methods.items()
+                key: UsersMethod(method, name) if is_users(method) else own_method(method)
+                for key, method in code.methods.items()
             }
-            LAYOUTS[kind.name] = Layout(fields, switches, methods)
-        return kind
+            LAYOUTS[name] = Layout(fields, switches, methods)
+        return _object_type(name)
 
     def _place(self, value: Any) -> Any:
         """Give a value its cells and return its type, or None if compiled code cannot hold it."""

@@ -100,6 +100,12 @@ class Lists(State):
         start = self.headers[3 * owner]
         return self.pool[start : start + self.headers[3 * owner + 1]]
 
+    def size(self, owner: int) -> int:
+        return self.headers[3 * owner + 1]
+
+    def at(self, owner: int, place: int) -> int:
+        return self.pool[self.headers[3 * owner] + place]
+
     def add(self, owner: int, value: int) -> None:
         size = self.headers[3 * owner + 1]
         if size == self.headers[3 * owner + 2]:
@@ -116,12 +122,8 @@ class Lists(State):
         self.headers[3 * owner + 2] = room
         self.used += room
 
-    def remove_at(self, owner: int, place: int) -> None:
-        """Close the gap, so that a list's order never depends on what was removed from it."""
-        tail = self.of(owner)[place:]
-        for later in range(len(tail) - 1):
-            tail[later] = tail[later + 1]
-        self.headers[3 * owner + 1] -= 1
+    def shorten(self, owner: int, size: int) -> None:
+        self.headers[3 * owner + 1] = size
 
     def place_of(self, owner: int, value: int) -> int:
         """Find a value in a rising list."""

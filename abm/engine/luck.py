@@ -47,6 +47,14 @@ def _fraction(key: int, counter: int) -> float:
 
 
 @njit(cache=True, forceinline=True)
+def _scaled(key: int, counter: int, bound: int) -> np.int64:
+    """Return the high half of the 128-bit product of a draw and a bound below 2**32."""
+    bits, half = _bits(key, counter), np.uint64(32)
+    carried = (bits & np.uint64(0xFFFFFFFF)) * np.uint64(bound) >> half
+    return np.int64((bits >> half) * np.uint64(bound) + carried >> half)
+
+
+@njit(cache=True, forceinline=True)
 def _roughly_below(key: int, counter: int, bound: int) -> np.int64:
     """Draw below the bound rounded up to 7 significant bits.
 
@@ -81,6 +89,11 @@ class Luck(State):
             drawn = _roughly_below(self.key, self.counter, bound)
             if drawn < bound:
                 return drawn  # type: ignore[return-value]
+
+    def place_in(self, size: int) -> int:
+        """Draw a place in a list that is not empty: quicker than `below`, but not foreseeable."""
+        self.counter += 1
+        return _scaled(self.key, self.counter, size)  # type: ignore[return-value]
 
     def poisson(self, mean: float) -> int:
         """Draw from a Poisson law, in time proportional to the mean."""

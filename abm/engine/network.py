@@ -92,6 +92,8 @@ class Network(State):
         """Return a person's friends, oldest friendship first."""
         if not self.keeps_friends:
             self._list_friends()
+        if self.keeps_rows and len(self.friend_lists.of(person)) > self.degree[person]:
+            self._close_gaps(person)
         return self.friend_lists.of(person)
 
     def are_friends(self, person: int, other: int) -> bool:
@@ -154,29 +156,30 @@ class Network(State):
     @out_of_line
     def unlink(self, person: int, place: int) -> None:
         """End the friendship at a place in a person's list of friends."""
-        if not self.keeps_rows:
-            self._list_rows()
-        row = self.row_lists.of(person)[place]
+        self._end(self._rows_of(person)[place])
+
+    def remove(self, person: int) -> None:
+        if self.degree[person] > 0:
+            for row in self._rows_of(person):
+                self._end(row)
+        self.leave_time[person] = self.now
+        self.population -= 1
+        self.note_change(person)
+
+    @out_of_line
+    def _end(self, row: int) -> None:
         self.ended_at[row] = self.now
         self.ended_rows += 1
         pair = self.ends[2 * row : 2 * row + 2]
         if self.keeps_pairs:
             self.pairs.remove(min(pair[0], pair[1]), max(pair[0], pair[1]))
-        for end in pair:
-            place = self.row_lists.place_of(end, row)
-            self.row_lists.remove_at(end, place)
-            self.friend_lists.remove_at(end, place)
-            self.degree[end] -= 1
-            self.friends_lost[end] += 1
-            self.note_change(end)
+        for person in pair:
+            # The gap is closed when the list is next read, so a hub pays once for many leavers.
+            self.friend_lists.of(person)[self.row_lists.place_of(person, row)] = NOBODY
+            self.degree[person] -= 1
+            self.friends_lost[person] += 1
+            self.note_change(person)
         self.effort += 4
-
-    def remove(self, person: int) -> None:
-        while self.degree[person] > 0:
-            self.unlink(person, self.degree[person] - 1)
-        self.leave_time[person] = self.now
-        self.population -= 1
-        self.note_change(person)
 
     def note_change(self, person: int) -> None:
         """Leave word for samplers of any change that the record's new rows do not show."""
@@ -235,6 +238,21 @@ class Network(State):
         self.keeps_rows = True
         for row in range(self.rows):
             self._list(row, False, self.ended_at[row] == 0)
+
+    def _rows_of(self, person: int) -> Ints:
+        if not self.keeps_rows:
+            self._list_rows()
+        self._close_gaps(person)
+        return self.row_lists.of(person)
+
+    @out_of_line
+    def _close_gaps(self, person: int) -> None:
+        friends, rows, kept = self.friend_lists.of(person), self.row_lists.of(person), 0
+        for place in range(len(friends)):
+            friends[kept], rows[kept] = friends[place], rows[place]
+            kept += friends[place] != NOBODY
+        self.friend_lists.shorten(person, kept)
+        self.row_lists.shorten(person, kept)
 
     def _reset_indexes(self) -> None:
         people, rows = len(self.degree), len(self.formed_at)

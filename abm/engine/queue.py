@@ -58,7 +58,7 @@ class Queue(State):
         """Put the line in random order."""
         entries = self.entries[: self.size]
         for place in range(1, len(entries)):
-            other = luck.below(place + 1)
+            other = luck.place_in(place + 1)
             entries[place], entries[other] = entries[other], entries[place]
 
     def sort_descending(self, column: Any) -> None:

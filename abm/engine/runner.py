@@ -114,9 +114,15 @@ class Runner:
     def phase_at(self, step: int) -> Settings:
         return self.phases[max(start for start in self.phases if start <= max(step, 1))]
 
+    def equipped(self) -> Simulation:
+        """Return the simulation, with its policies in place even just after a fork or a load."""
+        if self._equipped_for is None:
+            self._equip(self.phase_at(self.simulation.network.now))
+        return self.simulation
+
     def ready(self) -> Simulation:
-        """Return the simulation, with room for a request that a person makes out of turn."""
-        if self._equipped_for is None or not self.simulation.has_room(1, 1):
+        """Return the simulation, with room for a request that the schedule did not foresee."""
+        if not self.equipped().has_room(1, 1):
             self._equip(self.phase_at(self.simulation.network.now), growing=True)
         return self.simulation
 

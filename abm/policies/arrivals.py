@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from abm.errors import InputError
 from abm.policies.stretches import Ends, check_stretches, per_step
-from abm.policy import MOST, Count, Declaration, Policy, Positive, Rate, Values
+from abm.policy import MOST, Chance, Count, Declaration, Policy, Positive, Rate, Values
 
 
 class Burst(Declaration):
@@ -66,11 +66,12 @@ class Cohorts(Arrivals):
 
 
 class Curve(Arrivals):
-    """Given numbers of people join evenly over stretches of steps, and a steady flow after them."""
+    """Given numbers of people join evenly over stretches of steps, and a flow goes on after them."""
 
     until: Ends = Field((10, 30), description="The last step of each stretch.")
     people: tuple[Count, ...] = Field((200, 100), description="How many join in each stretch.")
     then: Rate = Field(0, description="People a step after the last stretch.")
+    decline: Chance = Field(0, description="The share of that flow which each further step loses.")
     times: float = Field(1, ge=0, le=1e6, description="Multiplies all of it: 1.2 is 20% more.")
 
     @model_validator(mode="after")
@@ -80,7 +81,8 @@ class Curve(Arrivals):
 
     def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         flows = np.array(self.people) / np.diff(self.until, prepend=0)
-        return self.times * per_step(self.until, flows, self.then, steps)
+        left = (1 - self.decline) ** (steps - 1 - max(self.until, default=0)).clip(0)
+        return self.times * left * per_step(self.until, flows, self.then, steps)
 
     def natural_length(self) -> int | None:
         return max(self.until, default=None)

@@ -149,13 +149,14 @@ class Bursty(Schedule):
     """Newcomers seek their `first` friends on joining. After that, people seek more in sittings.
 
     A step has on average ``rate * fade(age)`` such turns for each person present. Each sitting goes
-    to someone drawn in proportion to ``wealth * fade(age)``, so wealth decides who asks, not how
-    much is asked. It has at least ``k`` turns with chance ``k ** (-1 / burstiness)``. A turn seeks
-    one friend among strangers, as under `Newcomers`, and a step's turns come in random order.
+    to someone drawn in proportion to ``wealth ** exponent * fade(age)``, so wealth decides who
+    asks, not how much is asked. It has at least ``k`` turns with chance ``k ** (-1 / burstiness)``.
+    A turn seeks one friend among strangers, as under `Newcomers`, and turns come in random order.
     """
 
     first: int = Field(1, ge=0, le=10_000, description="Friends sought in the step of joining.")
     fade: Decay = Field(Power(), description="How activity falls with age.")
+    exponent: float = Field(1, ge=-10, le=10, description="0 makes wealth no matter to activity.")
     burstiness: float = Field(0.4, ge=0, le=2, description="At 0 every sitting is a single turn.")
     longest: int = Field(100, ge=1, le=100_000, description="The most turns in one sitting.")
     rate: float = Field(1, ge=0, le=10_000, description="Turns a person a step while fade is 1.")
@@ -187,7 +188,7 @@ class Bursty(Schedule):
         lengths = np.arange(1.0, self.longest + 1)
         mean_sitting = np.sum(lengths ** (-1 / self.burstiness)) if self.burstiness else 1
         sittings = self._rates(np.arange(steps)) / mean_sitting
-        return ByActivity(network, self.fade.table(steps), sittings)
+        return ByActivity(network, self.exponent, self.fade.table(steps), sittings)
 
     def forecast(self, arrivals: np.ndarray, population: np.ndarray) -> np.ndarray:
         # The steps that are forecast are mostly a run's first, and columns grow if they are not.
