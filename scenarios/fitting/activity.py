@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 
 from abm.policies import arrivals, decay, schedule
 from analysis.columns import Counts, Floats
@@ -17,7 +17,7 @@ from scenarios.fitting.record import Record
 #: Stretches are added until the curves of people and friendships are followed this closely, as a
 #: share of their totals, or until there are as many as still make a readable file.
 CLOSE_ENOUGH, MOST_STRETCHES = 0.002, 40
-#: Beyond the data, arrivals and pace stay as they were in this last share of the steps.
+#: Beyond the data, arrivals and pace go on from their means over this last share of the steps.
 RECENT = 0.1
 
 
@@ -53,6 +53,7 @@ class Activity:
             until=tuple(until),
             people=tuple(_totals(record.arrivals, until)),
             then=rounded(_recent(record.arrivals).mean()),
+            decline=rounded(_decline(record.arrivals)),
         )
         # In the twin everyone's first friendship is one that they ask for.
         earlier_requests = pd.Series(record.askers).groupby(record.askers).cumcount().to_numpy()
@@ -80,6 +81,7 @@ class Activity:
         return schedule.Bursty(
             first=self.first,
             fade=fade,
+            exponent=values["activity_exponent"],
             burstiness=values["burstiness"],
             longest=min(self.longest, 100_000),
             rate=rate,
@@ -90,6 +92,23 @@ class Activity:
 
 def _recent(by_step: np.ndarray) -> np.ndarray:
     return by_step[-math.ceil(RECENT * len(by_step)) :]
+
+
+def _decline(arrivals: Counts) -> float:
+    """Return the share by which arrivals fell a step in the record's later half, or 0.
+
+    A rise is not carried on: compounded, it would soon outgrow anything that was seen.
+    """
+    counts = arrivals[len(arrivals) // 2 :]
+    places = np.linspace(0, 1, len(counts))
+
+    def cost(slope: float) -> float:  # of a Poisson regression
+        return float(counts.sum() * np.log(np.exp(slope * places).sum()) - slope * counts @ places)
+
+    slope = minimize_scalar(cost, bounds=(-10, 1)).x
+    # Slighter falls are within what busy and quiet steps give by chance.
+    is_clear = -slope > 2 * math.sqrt(12 / len(counts)) * counts.std() / max(counts.mean(), 1e-9)
+    return -math.expm1(slope / len(counts)) if is_clear else 0.0
 
 
 def _totals(by_step: np.ndarray, until: Counts) -> np.ndarray:
@@ -120,7 +139,7 @@ def _likeliest_fade(record: Record, ages: np.ndarray, steps: np.ndarray) -> Floa
         gain = by_age @ np.log(fade.table(record.length)) - by_step @ np.log(exposure + 1e-300)
         return float(-gain / max(len(ages), 1))
 
-    return np.asarray(minimize(cost, [1, 0], bounds=[(-2, 10), (-3, 8)]).x)
+    return np.asarray(minimize(cost, [1, 0], bounds=[(0, 10), (-3, 8)]).x)
 
 
 def _guess_inequality(record: Record, fade: decay.Power, is_later: np.ndarray) -> dict[str, float]:
@@ -131,6 +150,7 @@ def _guess_inequality(record: Record, fade: decay.Power, is_later: np.ndarray) -
     excess = max(((asked - expected) ** 2 - expected).sum() / max((expected**2).sum(), 1), 0)
     # With alpha = 1.5, wealth's squared coefficient of variation is about (sqrt(high) - 1) / 3.
     return {
+        "activity_exponent": 1.0 if record.wealth is None else min(excess, 1),
         "wealth_alpha": 1.5,
         "wealth_log_high": min(2 * math.log1p(3 * excess), 9),
         "burstiness": 0.4 * min(excess, 1),

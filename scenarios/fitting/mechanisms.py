@@ -127,17 +127,21 @@ def _best_shares(parts: Floats, used: Flags) -> tuple[Floats, float]:
 
     # Slopes in the roots of the shares stay finite where a share goes to zero.
     def shares_of(roots: Floats) -> Floats:
-        return np.asarray(used * roots**2 + _LEAST_SHARE)
+        shares = np.full(len(used), _LEAST_SHARE)
+        shares[used] += roots**2 / (roots @ roots)
+        return shares
 
     def cost(roots: Floats) -> tuple[float, Floats]:
-        mixed = shares_of(roots) @ parts
+        shares = shares_of(roots)
+        mixed = shares @ parts
         recipient, stranger = (part @ (1 / total) for part, total in zip(parts, mixed, strict=True))
-        slopes = 2 * used * roots * (recipient - stranger) / parts.shape[2]
+        slopes = (recipient - stranger)[used] / parts.shape[2]
+        slopes = 2 * roots * (slopes - slopes @ shares[used]) / (roots @ roots)
         return -np.log(mixed[0] / mixed[1]).mean(), -slopes
 
-    start = np.full(len(used), 0.5)
+    start = np.full(used.sum(), 0.5)
     found = minimize(cost, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-10})
-    return shares_of(found.x) / shares_of(found.x).sum(), -float(found.fun)
+    return shares_of(found.x), -float(found.fun)
 
 
 def estimate_mechanisms(record: Record) -> Mechanisms:
@@ -152,18 +156,19 @@ def estimate_mechanisms(record: Record) -> Mechanisms:
     used, evidence = visible.copy(), np.full(len(MECHANISMS), np.nan)
     while True:
         shares, best = _best_shares(parts, used)
+        if used.sum() == 1:
+            break
         for place in np.flatnonzero(used):
             without = _best_shares(parts, used & (np.arange(len(used)) != place))[1]
             evidence[place] = max(likelihood.count * (best - without), 0)
         weakest = np.where(used, evidence - prices, np.inf).argmin()
-        if evidence[weakest] > prices[weakest] or used.sum() == 1:
+        if evidence[weakest] > prices[weakest]:
             break
         used[weakest] = False
 
     free = np.append(visible, used[owners])
-    slopes = np.vstack(
-        [_share_slopes(shares, parts), likelihood.shape_slopes(shapes, shares, used)]
-    )
+    shape_slopes = likelihood.shape_slopes(shapes, shares, visible)
+    slopes = np.vstack([_share_slopes(shares, parts), shape_slopes])
     script = likelihood.script
     margins = np.full(len(free), np.nan)
     margins[free] = _margins(slopes[free], visible.sum(), script.askers[script.scored])

@@ -16,6 +16,7 @@ from scenarios.fitting.activity import Activity
 from scenarios.fitting.forward import Forward, Split
 from scenarios.fitting.mechanisms import Mechanisms, estimate_mechanisms
 from scenarios.fitting.record import Record
+from scenarios.fitting.riches import nearest_distribution
 from scenarios.fitting.rivals import Maker, rivals
 from scenarios.fitting.tuning import Tuner
 from scenarios.fitting.twin import Twin, grow
@@ -88,7 +89,8 @@ class Workshop:
     def fit(self, record: Record, runs: int) -> tuple[Mechanisms, Twin, bool]:
         mechanisms, activity = estimate_mechanisms(record), Activity.of(record)
         self.tick(self.LIKELIHOOD)
-        twin = Twin(record, activity, mechanisms.values | activity.values)
+        wealth = None if record.wealth is None else nearest_distribution(record.wealth)
+        twin = Twin(record, activity, mechanisms.values | activity.values, wealth)
         finished = self.done + runs
         twin, is_adjusted = Tuner(runs, self.rng, self.tick).tune(twin)
         self.tick(max(finished - self.done, 0))

@@ -30,22 +30,22 @@ class Knob(NamedTuple):
     stride: float
 
 
-#: No likelihood here sees these. They are always tuned.
-HIDDEN = {
-    "wealth_alpha": Knob(0, 4, 0.15),
-    "wealth_log_high": Knob(0, 11, 0.6),
-    "burstiness": Knob(0, 1.2, 0.06),
-}
+#: No likelihood here sees these, so they are always tuned: wealth itself if it is hidden, and
+#: otherwise its effect on activity.
+ACTIVITY = {"burstiness": Knob(0, 1.2, 0.06), "fade_exponent": Knob(0, 10, 0.1)}
+HIDDEN_WEALTH = {"wealth_alpha": Knob(0, 4, 0.15), "wealth_log_high": Knob(0, 11, 0.6)}
+KNOWN_WEALTH = {"activity_exponent": Knob(-2, 3, 0.15)}
 #: These are tuned as well, but only if the likelihood's values grow a network unlike the record.
 ADJUSTABLE = {name: Knob(0, 2, 0.05) for name in MECHANISMS} | {
     "degree_exponent": Knob(*SHAPES["degree_exponent"][2:], 0.08),
     "join_time_exponent": Knob(*SHAPES["join_time_exponent"][2:], 0.2),
     "wealth_exponent": Knob(*SHAPES["wealth_exponent"][2:], 0.12),
-    "fade_exponent": Knob(-2, 10, 0.1),
 }
 
 #: A twin within this distance, or about as near as two of its own runs, is left as it is.
-ALIKE = 0.03
+ALIKE = 0.04
+#: The likelihood's values are given up only for a twin that is nearer by this much.
+WORTHWHILE = 0.01
 _TRIAL_RUNS = 4
 #: The miss that is worth one stride away from the starting values, and one within a round.
 _PULL, _DAMPING = 0.002, 0.012
@@ -94,14 +94,16 @@ class Tuner:
 
     def tune(self, twin: Twin) -> tuple[Twin, bool]:
         """Return the tuned twin, and whether its mechanisms had to leave the likelihood's."""
-        plain = self._descend(twin, HIDDEN, rounds=2, runs=self.runs // 7)
+        unseen = ACTIVITY | (KNOWN_WEALTH if twin.known_wealth else HIDDEN_WEALTH)
+        plain = self._descend(twin, unseen, rounds=2, runs=self.runs // 7)
         distance, own_spread = self._try(plain)
         if distance <= max(ALIKE, 1.5 * own_spread):
-            return self._descend(plain, HIDDEN, rounds=2, runs=self.runs // 4), False
+            return self._descend(plain, unseen, rounds=2, runs=self.runs // 4), False
         runs = self.runs - self.runs // 7
         rounds = int(np.clip(runs // 24, 4, 12))
-        adjusted = self._descend(plain, HIDDEN | ADJUSTABLE, rounds, runs)
-        return (adjusted, True) if self._try(adjusted)[0] < 0.8 * distance else (plain, False)
+        adjusted = self._descend(plain, unseen | ADJUSTABLE, rounds, runs)
+        is_better = self._try(adjusted)[0] < distance - WORTHWHILE
+        return adjusted if is_better else plain, is_better
 
     def _grow(self, twin: Twin) -> Record:
         self.tick()

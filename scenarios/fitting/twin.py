@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from abm.model import FriendshipModel
-from abm.policies import wealth
+from abm.policies import Distribution, wealth
 from abm.settings import Settings
 from scenarios.fitting.activity import Activity
 from scenarios.fitting.mechanisms import mix
@@ -33,16 +33,19 @@ class Twin:
     activity: Activity
     #: What `mix` and `Activity.schedule` take, with ``wealth_alpha`` and ``wealth_log_high``.
     values: Mapping[str, float]
+    #: Wealth's distribution if it is on record, in place of the one in `values`.
+    known_wealth: Distribution | None
 
     def settings(self) -> Settings:
         high = math.exp(self.values["wealth_log_high"])
+        hidden_wealth = wealth.ContinuousPareto(alpha=self.values["wealth_alpha"], high=high)
         chosen = {
             "description": "A twin of a real network, fitted by befriend.",
             "steps": self.record.length,
             "step": self.record.step.name,
             "blocked": "unknown",
             "arrivals": self.activity.arrivals,
-            "wealth": wealth.ContinuousPareto(alpha=self.values["wealth_alpha"], high=high),
+            "wealth": self.known_wealth or hidden_wealth,
             "schedule": self.activity.schedule(self.values),
             "target": mix(self.values),
             "accept": "always",
