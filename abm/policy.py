@@ -52,9 +52,13 @@ class Declaration(BaseModel):
     def __deepcopy__(self, memo: Any = None) -> Self:
         return self  # it is frozen
 
-    def parameters(self) -> dict[str, Any]:
-        """Return the declared values by name."""
-        return {name: getattr(self, name) for name in type(self).model_fields}
+    def parameters(self, brief: bool = False) -> dict[str, Any]:
+        """Return the declared values by name: all, or only those that differ from the default."""
+        return {
+            name: getattr(self, name)
+            for name, field in type(self).model_fields.items()
+            if not (brief and getattr(self, name) == field.default)
+        }
 
 
 _NUMBERS = (int, float, int | None, float | None)
@@ -134,9 +138,9 @@ class Policy(Declaration):
             return found
         raise ValueError(f"there is no kind '{kind}'. {suggest(kind, cls.built_in())}")
 
-    def describe(self, ages: int) -> dict[str, Any]:
+    def describe(self, ages: int, brief: bool = False) -> dict[str, Any]:
         """Return the policy as a scenario file has it. See `described`."""
-        return {"kind": self.kind(), **described(self.parameters(), ages)}
+        return {"kind": self.kind(), **described(self.parameters(brief), ages, brief)}
 
 
 def reference_to(cls: type) -> str:
@@ -146,16 +150,20 @@ def reference_to(cls: type) -> str:
     return f"{getattr(module, '__named_as__', Path(file).name)}:{cls.__name__}"
 
 
-def described(value: Any, ages: int) -> Any:
+def described(value: Any, ages: int, brief: bool = False) -> Any:
     """Turn settings into what TOML and JSON can hold. Functions are tabulated for `ages` ages."""
     if isinstance(value, Policy):
-        return value.describe(ages)
+        return value.describe(ages, brief)
     if isinstance(value, Declaration):
-        value = value.parameters()
+        value = value.parameters(brief)
     if isinstance(value, Mapping):
-        return {str(key): described(item, ages) for key, item in value.items() if item is not None}
+        return {
+            str(key): described(item, ages, brief)
+            for key, item in value.items()
+            if item is not None
+        }
     if isinstance(value, tuple | list | range | np.ndarray):
-        return [described(item, ages) for item in value]
+        return [described(item, ages, brief) for item in value]
     if isinstance(value, type):
         return value.kind() if issubclass(value, Policy) else reference_to(value)
     if callable(value):

@@ -141,10 +141,14 @@ class Settings(Declaration):
         is_set = self.blocked in ("lost", "redirected")
         return self.blocked == "redirected" if is_set else self.schedule.persists
 
-    def describe(self) -> dict[str, Any]:
-        """Return the settings as a scenario file has them."""
+    def describe(self, brief: bool = False) -> dict[str, Any]:
+        """Return the settings as a scenario file has them, with the defaults unless `brief`."""
         ages = (self.length() or 0) + (self.initial is not None)
-        return {key: value for key, value in described(self, ages).items() if value not in ({}, [])}
+        return {
+            key: value
+            for key, value in described(self, ages, brief).items()
+            if value not in ({}, [])
+        }
 
     @model_validator(mode="before")
     @classmethod

@@ -14,6 +14,9 @@ from numba.cpython.unsafe.numbers import leading_zeros
 
 from abm.engine.state import State
 
+#: Raised by any release in which a seed gives another History than before.
+EDITION = 1
+
 TURN, LINE_UP, ACTIVITY, DEPARTURE, READING = range(5)
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -115,7 +115,7 @@ def _value_bytes(value: Any) -> bytes:
 
 def digest_of(*values: Any) -> str:
     """Return a text that changes with any of these functions or constants, or what they reach."""
-    digest, seen = hashlib.sha256(_own_source_digest()), set[Any]()
+    digest, seen = hashlib.sha256(), set[Any]()
     for value in values:
         for item in _reachable(value, frozenset(), seen):
             digest.update(_value_bytes(item) + b";")
@@ -162,7 +162,7 @@ class RuleCode:
     @cached_property
     def digest(self) -> str:
         """Return a text that changes whenever the behaviour could."""
-        return digest_of(*self.cls.__mro__, *self._reached)
+        return digest_of(_own_source_digest(), *self.cls.__mro__, *self._reached)
 
     def draws_unseeded(self) -> bool:
         """Say whether the code uses `random` or `numpy.random`, which the seed does not govern."""

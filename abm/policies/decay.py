@@ -78,5 +78,5 @@ class Function(Decay):
             raise InputError(f"f({age}) = {weight}, but a weight must be from 0 to 1e200. Mend f.")
         return weight
 
-    def describe(self, ages: int) -> dict[str, Any]:
+    def describe(self, ages: int, brief: bool = False) -> dict[str, Any]:
         return Table(weights=np.trim_zeros(self.table(ages), "b").tolist() or [0]).describe(ages)

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from abm.engine.luck import EDITION
 from abm.engine.rule_code import digest_of, is_users
 from abm.engine.runner import Engine
 from abm.errors import InputError, RunError, suggest
@@ -165,8 +166,8 @@ class Experiment:
         if journal.is_other and not overwrite:
             journal.close()
             raise InputError(
-                f"{folder} holds a different experiment: its settings, your code or befriend have "
-                "changed. Choose another folder, or replace it with --overwrite."
+                f"{folder} holds a different experiment: its settings, your code or the draws of "
+                "befriend have changed. Choose another folder, or replace it with --overwrite."
             )
         if journal.is_other:
             for name in reversed(_outputs(folder)):
@@ -176,15 +177,16 @@ class Experiment:
 
     def _identity(self) -> str:
         yardstick = self.yardstick
-        users_code = [*yardstick.functions.values()]
+        users_code = [item for item in self.design.measures if callable(item)]
         for cls in dict.fromkeys(_classes_in([arm.settings for arm in self.arms])):
             users_code += [
                 item for base in cls.__mro__ if is_users(base) for item in _members(base)
             ]
         facts = [
-            [(arm.name, arm.settings.describe() | {"description": None}) for arm in self.arms],
+            # Without defaults, so that a release that adds a parameter can finish this one.
+            [(arm.name, arm.settings.describe(True) | {"description": ""}) for arm in self.arms],
             [self.seed, self.design.replicates, yardstick.names, yardstick.moments],
-            [yardstick.newcomer_age, list(yardstick.classes)],
+            [EDITION, yardstick.fork_at, yardstick.newcomer_age, list(yardstick.classes)],
             [self.scenario.code.digest(), digest_of(*users_code)],
         ]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
