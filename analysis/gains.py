@@ -82,8 +82,10 @@ def who_gains(history: History, by: str = "wealth", *, bins: int = 10) -> pd.Dat
     each["best_connected"] = _place_among_best(friends)
     if (full := _at_cap(history, friends)) is not None:
         each["at_cap"] = full
-    if history.requests is not None:
-        each = each.join(_request_counts(history.requests, len(history.people)))
+    # A real network's requests are replies, which nobody accepts or declines.
+    requests = history.requests if Clock.of(history).stepwise else None
+    if requests is not None:
+        each = each.join(_request_counts(requests, len(history.people)))
     grouped = each.groupby(classes(history, by, bins=bins), observed=True)
     sizes, sums = grouped.size(), grouped.sum()
     table = pd.DataFrame(
@@ -98,7 +100,7 @@ def who_gains(history: History, by: str = "wealth", *, bins: int = 10) -> pd.Dat
     )
     if full is not None:
         table["at_cap"] = sums["at_cap"] / sizes
-    if history.requests is not None:
+    if requests is not None:
         table["acceptance_rate"] = sums["won"] / sums["sent"]
         table["consent_rate"] = sums["granted"] / sums["answered"]
     return table

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,11 +29,14 @@ class JoinGaps:
     table: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
 
 
-def join_gaps(history: History, at: float | None = None, *, bins: int = 40) -> JoinGaps:
+def join_gaps(
+    history: History, at: float | None = None, *, bins: int = 40, widest: float = 0
+) -> JoinGaps:
     """Measure how far apart friends joined, against all pairs of the people present.
 
     Short gaps are common even by chance, so read ``table["ratio"]``. Even that can fall with
     no preference at work, as people who joined far apart have had less time together.
+    The bins reach at least to `widest`, so that several networks can share them.
     """
     if bins < 1:
         raise InputError(f"bins={bins} leaves nowhere to count. Ask for at least 1.")
@@ -44,14 +48,12 @@ def join_gaps(history: History, at: float | None = None, *, bins: int = 40) -> J
     if not len(gaps) or not len(present) or not present[-1] > present[0]:
         return JoinGaps()
 
-    widest, mean = present[-1] - present[0], float(gaps.mean())
-    if Clock.of(history).stepwise:
+    widest, mean = max(widest, present[-1] - present[0]), float(gaps.mean())
+    if (clock := Clock.of(history)).stepwise:
         width = math.ceil((widest + 1) / bins)
         edges = np.append(np.arange(0, widest + 1, width), widest + 1)
-        rate = math.log1p(1 / mean) if mean else math.inf  # the geometric law's estimate
     else:
         edges = np.linspace(0, widest, bins + 1)
-        rate = 1 / mean if mean else math.inf
     limits = np.append(edges[:-1], np.inf)
     friendships, widths = np.histogram(gaps, limits)[0], np.diff(edges)
     all_pairs = math.comb(len(present), 2)
@@ -59,16 +61,46 @@ def join_gaps(history: History, at: float | None = None, *, bins: int = 40) -> J
         {
             "width": widths,
             "friendships": friendships,
-            "density": friendships / len(gaps) / widths,
             "chance": np.diff(_pairs_closer_than(present, limits)) / all_pairs / widths,
-            "fitted": -np.diff(np.exp(-rate * edges[1:]), prepend=1) / widths,
         },
         pd.Index(edges[:-1], name="gap"),
     )
     # A time counts plus once for everyone before it, and minus once for everyone after.
     balance = 2 * np.arange(len(present)) - (len(present) - 1)
     chance_mean = float(balance @ (present - present[0])) / all_pairs
-    return JoinGaps(mean, chance_mean, rate, table.assign(ratio=table["density"] / table["chance"]))
+    return _fit(table, mean, chance_mean, clock)
+
+
+def pool_gaps(networks: Iterable[JoinGaps], clock: Clock) -> JoinGaps:
+    """Put together the gaps of networks that were measured with the same bins."""
+    found = [gaps for gaps in networks if not gaps.table.empty]
+    if not found:
+        return JoinGaps()
+    if not all(gaps.table.index.equals(found[0].table.index) for gaps in found):
+        raise InputError("Real and simulated gaps have different bins. Study the two apart.")
+    counts = np.array([gaps.table["friendships"] for gaps in found])
+    shares = counts.sum(axis=1) / counts.sum()
+    table = (
+        found[0]
+        .table[["width"]]
+        .assign(
+            friendships=counts.sum(axis=0),
+            chance=shares @ np.array([gaps.table["chance"] for gaps in found]),
+        )
+    )
+    mean, chance_mean = shares @ np.array([(gaps.mean, gaps.chance_mean) for gaps in found])
+    return _fit(table, float(mean), float(chance_mean), clock)
+
+
+def _fit(table: pd.DataFrame, mean: float, chance_mean: float, clock: Clock) -> JoinGaps:
+    """Fit the exponential law or, to whole steps, the geometric."""
+    rate = math.inf if not mean else math.log1p(1 / mean) if clock.stepwise else 1 / mean
+    widths, friendships, chance = (table[n].to_numpy() for n in ("width", "friendships", "chance"))
+    density = friendships / friendships.sum() / widths
+    columns = {"width": widths, "friendships": friendships, "density": density, "chance": chance}
+    columns["fitted"] = -np.diff(np.exp(-rate * widths.cumsum()), prepend=1) / widths
+    columns["ratio"] = density / np.where(chance > 0, chance, np.nan)
+    return JoinGaps(mean, chance_mean, rate, pd.DataFrame(columns, table.index))
 
 
 def _pairs_closer_than(times: Floats, limits: Floats) -> Floats:

@@ -135,4 +135,9 @@ def _measure(timeline: Timeline, measures: Iterable[str]) -> list[dict[str, floa
     for name in names:
         if name not in _ALL:
             raise InputError(f"There is no measure called '{name}'. {suggest(name, _ALL)}")
-    return [{name: _ALL[name](network) for name in names} for network in timeline]
+    return [measure_snapshot(network, names) for network in timeline]
+
+
+def measure_snapshot(network: Snapshot, names: Iterable[str]) -> dict[str, float]:
+    """Return some of `MEASURES`, for a caller that has other uses for the snapshot."""
+    return {name: _ALL[name](network) for name in names}

@@ -53,7 +53,8 @@ def blocks(path: Path) -> Iterator[tuple[bytes, int]]:
     """Yield a file's contents piece by piece, each with how far into the file it ends."""
     require_file(path)
     with path.open("rb") as file:
-        stream = DECOMPRESSORS.get(path.suffix.lower(), lambda plain: plain)(file)
+        decompress = DECOMPRESSORS.get(path.suffix.lower())
+        stream = decompress(file) if decompress else file
         unpacked = 0
         try:
             while block := stream.read1(BLOCK):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ class Contacts:
 
     def friendships(self, start: float) -> pd.DataFrame:
         """Return each pair's first contact, in days from `start`. Needs time order."""
-        new = self._makes_friends()
+        new = self.makes_friends
         return pd.DataFrame(
             {
                 "requester": self.requesters[new].astype(np.int32),
@@ -50,7 +51,9 @@ class Contacts:
             copy=False,
         )
 
-    def _makes_friends(self) -> Flags:
+    @cached_property
+    def makes_friends(self) -> Flags:
+        """Which contacts are neither self-loops nor between friends. Needs time order."""
         low = np.minimum(self.requesters, self.recipients).astype(np.int64)
         high = np.maximum(self.requesters, self.recipients)
         pairs = pd.Series(low * (int(high.max(initial=0)) + 1) + high, copy=False)

@@ -165,9 +165,9 @@ def _history(
     requesters, recipients = np.asarray(encoded.indices)[len(listed) :].reshape(2, -1)
     seconds = np.zeros(len(edges)) if times is None else times.seconds
     ends = None
-    if (column := _end_column(edges, chosen)) is not None and len(edges.sample(column)):
-        ends = read_times(edges, column, times and times.unit).seconds
-        edges.refuse(ends < seconds, column, "ends the friendship before it began. Mend the row.")
+    if times and (ending := _end_column(edges, chosen)) is not None:
+        ends = read_times(edges, ending, times.unit).seconds
+        edges.refuse(ends < seconds, ending, "ends the friendship before it began. Mend the row.")
     contacts = Contacts(requesters, recipients, seconds, ends).in_time_order()
 
     labels = pd.array(encoded.dictionary, dtype="str")

@@ -35,7 +35,7 @@ def read_people(
     }
     taken = {"label": ids[0]}
     for role, columns in found.items():
-        if not columns or not len(table.sample(column := columns[0])):
+        if not columns or is_empty(table.columns[column := columns[0]]).all():
             continue
         if len(columns) > 1:
             both = " and ".join(map(table.title, columns))

@@ -22,6 +22,8 @@ def _add_recipe(page: Page, history: History) -> None:
     versions = ", ".join(f"{name} {version}" for name, version in history.versions.items())
     seed = "" if history.seed is None else f"Seed {history.seed}. "
     page.text(f"{seed}Made with {versions}.")
+    if start := history.source.get("start"):
+        page.text(f"Days count from {start[:19].replace('T', ' ')} UTC.")
     if history.scenario:
         try:
             text = tomli_w.dumps(history.scenario)
@@ -58,6 +60,11 @@ def report(
     clock, (start, end) = Clock.of(history), span(history)
     kind = "A simulated" if clock.stepwise else "A real"
     page = Page(title, f"{kind} network" + f" over {clock.say(end - start)}" * (end > start))
+    if history.source:
+        page.results["source"] = history.source
+        page.findings += history.source.get("notes", [])
+    if not history.timed:
+        page.findings.append("With no times, growth and change over time cannot be measured.")
     for done, add in enumerate(SECTIONS, 1):
         add(page, history)
         progress(done / len(SECTIONS))

@@ -32,7 +32,7 @@ def add_growth(page: Page, history: History) -> None:
     left = int(history.people["leave_time"].count())
     leavers = f" Of the {len(history.people):,} who joined, {left:,} left." if left else ""
     if fit.label is None:
-        if len(history.people) > 1:
+        if len(history.people) > 1 and history.timed:
             page.findings.append(f"Everyone joined at once.{leavers}")
         return
     page.findings.append(

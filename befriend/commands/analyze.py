@@ -10,22 +10,46 @@ from befriend.commands.common import Json, Out, Overwrite, console, new_folder, 
 if TYPE_CHECKING:
     from analysis import Page
 
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B[,TIME]",
+        help="The columns of the requester, the recipient and the time: names, or numbers from 1.",
+    ),
+]
+TimeFormat = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FORMAT", help="A pattern such as %d/%m/%Y, or a unit such as seconds or days."
+    ),
+]
+People = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A table of people: id, and any of join_time, wealth, group."
+    ),
+]
+
 
 def analyze(
-    run: Annotated[Path, typer.Argument(help="A folder that `befriend run` wrote.")],
+    network: Annotated[
+        Path, typer.Argument(help="An edge list or graph file, or a folder that `run` wrote.")
+    ],
+    columns: Columns = None,
+    time_format: TimeFormat = None,
+    people: People = None,
     out: Out = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a saved run, print the findings, and write a report."""
+    """Measure a real network or a saved run, print the findings, and write a report."""
     import analysis
-    from abm import History
 
-    name = run.resolve().name
+    name = network.resolve().name
     folder = out or new_folder(f"{name}-report")
     analysis.Page.check_destination(folder, overwrite=overwrite)
-    history = History.load(run)
-    with progress_bar("Measuring", "Measuring", total=1) as tell:
+    with progress_bar("Reading", "Measuring", total=1) as tell:
+        history = analysis.read(network, columns=columns, time_format=time_format, people=people)
         page = analysis.report(history, title=f"How {name} grew", progress=tell)
     publish(page, folder, overwrite=overwrite, as_json=as_json)
 
