@@ -1,6 +1,7 @@
 """The `befriend` command: its subcommands, and how each kind of ending looks."""
 
 import errno
+import gc
 import os
 import signal
 import socket
@@ -44,6 +45,10 @@ def main() -> None:
     warnings.showwarning = lambda message, *_: notices.print(f"Note: {message}")
     try:
         app(prog_name="befriend")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            _exit_now()
+        raise
     except InputError as error:
         _fail(str(error), 2)
     except RunError as error:
@@ -57,6 +62,13 @@ def main() -> None:
             is_bad_path = error.filename is not None and error.errno != errno.ENOSPC
             _fail(f"{error}. Check the path, its permissions and the free space.", 1 + is_bad_path)
         raise
+    finally:
+        gc.freeze()  # or Python spends half a second sweeping the libraries on its way out
+
+
+def _exit_now() -> NoReturn:
+    notices.show_cursor()
+    os._exit(INTERRUPTED)
 
 
 def _fail(message: str, status: int) -> NoReturn:
@@ -74,7 +86,6 @@ def _heed_ctrl_c() -> None:
         while listener.recv(1) != bytes([signal.SIGINT]):
             pass
         time.sleep(0.6)  # time for an orderly exit, which removes unfinished files
-        notices.show_cursor()
-        os._exit(INTERRUPTED)
+        _exit_now()
 
     threading.Thread(target=watch, daemon=True).start()
