@@ -17,7 +17,7 @@ from analysis.paths import mean_path
 def first_contacts(history: History) -> History:
     """Return each pair's first friendship, as if none had ended, without the friendless.
 
-    People are numbered by first appearance, and join then. ``people["number"]`` has the old numbers.
+    People are numbered by first appearance, and join then. Their ``number`` is the old one.
     """
     ends, times = np.column_stack(pairs(history)), floats(history.friendships, "time")
     if history.friendships["end_time"].notna().any():  # only then can a pair come again
@@ -76,7 +76,7 @@ class Shape:
     def present_at(self, shares: Floats) -> Floats:
         """Return the share of people present once given shares of the friendships have formed."""
         formed = np.linspace(0, 1, len(self.presence) + 1)
-        return np.interp(shares, formed, np.append(0, self.presence))
+        return np.asarray(np.interp(shares, formed, np.append(0, self.presence)))
 
     def differences(self, other: Shape) -> pd.Series:
         """Return the six terms whose mean is the twin distance."""

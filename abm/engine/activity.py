@@ -13,7 +13,7 @@ _LARGEST_MEAN = 1e6  # that one Poisson draw takes
 
 
 class ByActivity(Sampler):
-    """In proportion to ``wealth ** exponent * fade(age)``. Each step starts with `count_sittings`."""
+    """In proportion to ``wealth ** exponent * fade(age)``, once a step has counted sittings."""
 
     def __init__(
         self,
@@ -34,13 +34,13 @@ class ByActivity(Sampler):
         for person in range(0 if network.rewritten else self.driven, network.joined):
             self.drives[person] = math.pow(network.wealth[person], self.exponent)
         self.driven = network.joined
-        mean, total, place = 0.0, 0.0, 0
-        for person in network.everyone():
+        mean, total, everyone = 0.0, 0.0, network.everyone()
+        for place in range(len(everyone)):
+            person = everyone[place]
             fade = self.fade_by_age[network.age(person)]
             mean += fade
             total += fade * self.drives[person]
             self.sums[place] = total
-            place += 1
         network.effort += network.population // 32
         mean *= self.sittings_by_step[network.now]
         sittings = 0

@@ -66,7 +66,7 @@ class Cohorts(Arrivals):
 
 
 class Curve(Arrivals):
-    """Given numbers of people join evenly over stretches of steps, and a flow goes on after them."""
+    """Given numbers of people join evenly over stretches of steps, and a flow goes on after."""
 
     until: Ends = Field((10, 30), description="The last step of each stretch.")
     people: tuple[Count, ...] = Field((200, 100), description="How many join in each stretch.")
@@ -81,7 +81,7 @@ class Curve(Arrivals):
 
     def expected(self, steps: Values, rng: np.random.Generator) -> Values:
         flows = np.array(self.people) / np.diff(self.until, prepend=0)
-        left = (1 - self.decline) ** (steps - 1 - max(self.until, default=0)).clip(0)
+        left: Values = (1 - self.decline) ** (steps - 1 - max(self.until, default=0)).clip(0)
         return self.times * left * per_step(self.until, flows, self.then, steps)
 
     def natural_length(self) -> int | None:

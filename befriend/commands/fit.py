@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from befriend.commands.analyze import show
+from befriend.commands.analyze import Columns, People, TimeFormat, show
 from befriend.commands.common import (
     Json,
     Out,
@@ -28,9 +28,9 @@ def fit(
         ),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="For the fit's own simulations.")] = 0,
-    columns: str | None = None,
-    time_format: str | None = None,
-    people: Path | None = None,
+    columns: Columns = None,
+    time_format: TimeFormat = None,
+    people: People = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:

@@ -107,8 +107,8 @@ def _decline(arrivals: Counts) -> float:
 
     slope = minimize_scalar(cost, bounds=(-10, 1)).x
     # Slighter falls are within what busy and quiet steps give by chance.
-    is_clear = -slope > 2 * math.sqrt(12 / len(counts)) * counts.std() / max(counts.mean(), 1e-9)
-    return -math.expm1(slope / len(counts)) if is_clear else 0.0
+    noise = math.sqrt(12 / len(counts)) * (counts.std() + 1) / max(counts.mean(), 1e-9)
+    return -math.expm1(slope / len(counts)) if -slope > 2 * noise else 0.0
 
 
 def _totals(by_step: np.ndarray, until: Counts) -> np.ndarray:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from abm.model import FriendshipModel
+from abm.settings import Settings
 from scenarios.fitting.record import Record
 
 #: The share of the friendships that the earlier twin is fitted on.
@@ -33,37 +37,74 @@ class Split:
         steps_left = (times[-1] - cut) / record.step.length
         return cls(whole, known, min(steps_left - (whole.length - known.length - 1), 1))
 
-    def as_far_as_the_record(self, run: Record) -> Record:
-        """Cut a run's last step short where the record stops. Its turns are in random order."""
+    def predict(self, settings: Settings, seed: int) -> Record:
+        """Run a twin of the known part on to the record's last moment, or until it runs away."""
+        model = FriendshipModel(**settings.parameters(), rng=seed)
+        history = model.run()
+        stride = math.ceil((self.whole.length - model.now) / 20)
+        while model.now < self.whole.length and model.friendships < self.most_friendships:
+            history = model.run(min(stride, self.whole.length - model.now))
+        run = Record.of_run(history)
+        # A step's turns are in random order, so a part of them stands for a part of its time.
         last = np.count_nonzero(run.steps == self.whole.length)
         return run.head(len(run) - round((1 - self.last_step) * last))
 
-    def measure(self, record: Record) -> dict[str, float]:
-        """Measure what came after the known part, and the network that it left."""
-        later = record.steps > self.known.length
-        newcomers = record.join_steps > self.known.length
-        with_newcomer = newcomers[record.askers[later]] | newcomers[record.recipients[later]]
+    @property
+    def most_friendships(self) -> int:
+        """A prediction is stopped past this size, where it is plainly wrong and slow to finish."""
+        return max(3 * len(self.whole), 200_000)
+
+    def growth(self, record: Record) -> dict[str, float]:
+        """Count what came after the known part."""
         return {
-            "new_people": newcomers.sum(),
-            "new_friendships": later.sum(),
-            "share_with_a_newcomer": with_newcomer.mean() if later.any() else np.nan,
-        } | record.shape.measures()
+            "new_people": record.arrivals[self.known.length :].sum(),
+            "new_friendships": record.friendships[self.known.length :].sum(),
+        }
+
+    def structure(self, record: Record) -> dict[str, float]:
+        """Measure who made the later friendships, and the network that they left."""
+        later = record.steps > self.known.length
+        newer = np.maximum(record.askers, record.recipients)[later]
+        with_newcomer = pd.Series(record.join_steps[newer] > self.known.length).mean()
+        return {"share_with_a_newcomer": with_newcomer} | record.shape.measures()
 
 
 @dataclass(frozen=True)
 class Forward:
     split: Split
-    #: Runs of the twin of the known part, carried on to the record's end.
+    #: Runs of the twin of the known part, carried on to the record's last moment.
     runs: Sequence[Record]
 
-    def table(self) -> pd.DataFrame:
-        """Return a row per measure: the real value, and the runs' median and range."""
-        real = pd.Series(self.split.measure(self.split.whole))
-        runs = pd.DataFrame(map(self.split.measure, self.runs))
-        columns = {"real": real, "predicted": runs.median(), "low": runs.min(), "high": runs.max()}
-        table = pd.DataFrame(columns).drop(["people", "friendships"]).rename_axis("measure")
-        return table.assign(within_range=table["real"].between(table["low"], table["high"]))
+    @cached_property
+    def same_size(self) -> list[Record]:
+        """The runs, cut at the record's number of friendships if they pass it.
+
+        Otherwise a wrong pace would spoil every measure, and hide whether the choices were right.
+        """
+        return [run.head(min(len(run), len(self.split.whole))) for run in self.runs]
+
+    @property
+    def ran_away(self) -> bool:
+        return any(len(run) >= self.split.most_friendships for run in self.runs)
+
+    def growth(self) -> pd.DataFrame:
+        return self._compare(self.split.growth, self.runs)
+
+    def structure(self) -> pd.DataFrame:
+        return self._compare(self.split.structure, self.same_size).drop("friendships")
 
     def distance(self) -> float:
-        """Return the runs' mean twin distance from the whole record."""
-        return float(np.mean([run.shape.distance(self.split.whole.shape) for run in self.runs]))
+        """Return the mean twin distance from the whole record, at the same size."""
+        real = self.split.whole.shape
+        return float(np.mean([run.shape.distance(real) for run in self.same_size]))
+
+    def _compare(
+        self, measure: Callable[[Record], dict[str, float]], runs: Sequence[Record]
+    ) -> pd.DataFrame:
+        """Return a row per measure: the real value, and the runs' median and range."""
+        real, found = pd.Series(measure(self.split.whole)), pd.DataFrame(map(measure, runs))
+        table = pd.DataFrame(
+            {"real": real, "predicted": found.median(), "low": found.min(), "high": found.max()}
+        )
+        within_range = real.between(table["low"], table["high"])
+        return table.assign(within_range=within_range).rename_axis("measure")

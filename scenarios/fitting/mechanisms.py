@@ -64,7 +64,7 @@ class Mechanisms:
 
 
 class Likelihood:
-    """A friendship's is ``sum(share * chance of its recipient) / sum(share * chance of a stranger)``.
+    """A friendship's is ``sum(share * chance of recipient) / sum(share * chance of a stranger)``.
 
     Arrays of chances are indexed by recipient or stranger, by mechanism, and by friendship.
     """

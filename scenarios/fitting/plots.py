@@ -47,7 +47,7 @@ def _draw_tails(
     real: Network,
     models: Mapping[str, Sequence[Network]],
 ) -> Axes:
-    largest = max(sample(run)[-1] for runs in ([real], *models.values()) for run in runs)
+    largest = max(sample(real)[-1], *(sample(run)[-1] for runs in models.values() for run in runs))
     points = np.unique(np.geomspace(1, largest + 1, 120).round())
     _draw_bands(ax, points, lambda run: 1 - share_up_to(sample(run), points - 1), real, models)
     ax.set(xscale="log", yscale="log", ylim=(0.7 / len(sample(real)), 1.3))

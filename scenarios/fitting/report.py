@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.laws.bpa import BpaFit
 from analysis.reports.page import Page
-from analysis.style import count, number, percent, sentence_case, words
+from analysis.style import count, number, sentence_case, words
 from analysis.twins import Shape, largest_gap
 from scenarios.fitting import plots
 from scenarios.fitting.study import Study, distances
@@ -31,7 +31,7 @@ _LIMITS = (
     "People who never made a friend, people who left and friendships that ended do not show. In "
     "the twin everyone asks for a first friend on joining, and nobody leaves.",
     "Wealth stands for whatever makes some people more active or more sought after. While it is "
-    "hidden, the likelihood credits its pull to degree.",
+    "hidden, the likelihood credits its pull to the other mechanisms, mostly degree and join time.",
 )
 
 
@@ -127,12 +127,18 @@ def _add_mechanisms(page: Page, study: Study) -> None:
             "shares for what people did. The wider the gap, the more these mechanisms leave out."
         )
     page.plot("mechanisms", "Shares, with 95% intervals.", plots.plot_mechanisms, ranking)
-    caption = "The mechanisms, ranked. The likelihood cannot see wealth that is not in the data."
+    caption = "The mechanisms, ranked. The likelihood cannot see hidden wealth."
     as_shares = ("share", "low", "high", "in_twin")
-    page.table("mechanisms", caption, ranking, shown=_in_words(ranking), shares=as_shares)
+    shown = _in_words(ranking.round({"evidence": 0}))
+    page.table("mechanisms", caption, ranking, shown=shown, shares=as_shares)
     if len(shapes):
         caption = "Their parameters, with 95% intervals."
-        page.table("parameters", caption, shapes, shown=_in_words(shapes.round(2)))
+        page.table(
+            "parameters",
+            caption,
+            shapes,
+            shown=_in_words(shapes).map("{:.2f}".format).astype(object),
+        )
 
 
 def _add_comparison(page: Page, study: Study) -> None:
@@ -146,9 +152,9 @@ def _add_comparison(page: Page, study: Study) -> None:
     )
     page.section(
         "The real network beside the models",
-        f"Bands span {len(study.runs)} fresh runs of the twin and {len(models['BA'])} of each other "
-        "model. BA has the real size. TPA has the real cohorts, and the decay that comes nearest. "
-        "BPA is fitted to the degrees.",
+        f"Bands span {len(study.runs)} fresh runs of the twin and {len(models['BA'])} of each "
+        "other model. BA has the real size. TPA has the real cohorts, and the decay that comes "
+        "nearest. BPA is fitted to the degrees.",
     )
     page.plot("degrees", "Degrees.", plots.plot_degrees, real, models)
     page.plot("join_gaps", "How far apart friends joined.", plots.plot_gaps, real, models)
@@ -164,7 +170,8 @@ def _add_measures(page: Page, real: Shape, models: Mapping[str, Sequence[Shape]]
     for name, shapes in models.items():
         runs = pd.DataFrame([shape.measures() for shape in shapes])
         table[f"{name}_low"], table[f"{name}_high"] = runs.min(), runs.max()
-        shown[name] = runs.min().map(number) + " to " + runs.max().map(number)
+        low, high = runs.min().map(number), runs.max().map(number)
+        shown[name] = low.where(low == high, low + " to " + high)
     caption = "Measures, and their range over each model's runs."
     page.table("measures", caption, table, shown=_in_words(shown).astype(object))
 
@@ -181,26 +188,42 @@ def _add_clock(page: Page, study: Study) -> None:
 
 def _add_forward(page: Page, study: Study) -> None:
     forward, split = study.forward, study.forward.split
-    table, known = forward.table(), len(split.known) / len(split.whole)
+    growth, structure, distance = forward.growth(), forward.structure(), forward.distance()
+    known = len(split.known) / len(split.whole)
     page.results["forward"] = {
         "fitted_on": known,
-        "distance": forward.distance(),
-        "measures": table.to_dict("index"),
+        "growth": growth.to_dict("index"),
+        "stopped_early": forward.ran_away,
+        "structure": structure.to_dict("index"),
+        "distance": distance,
     }
-    real, predicted = table["real"], table["predicted"]
+    real, predicted = growth["real"].map(number), growth["predicted"].round().map(number)
     page.findings.append(
         f"Fitted on the first {known:.0%} of friendships, a twin predicts "
-        f"{predicted['new_people']:,.0f} more people and {predicted['new_friendships']:,.0f} more "
-        f"friendships; there were {real['new_people']:,.0f} and {real['new_friendships']:,.0f}. "
-        f"It ends at distance {forward.distance():.3f}."
+        f"{'over ' * forward.ran_away}{predicted['new_friendships']} more, with "
+        f"{predicted['new_people']} more people; there were {real['new_friendships']}, with "
+        f"{real['new_people']}. Stopped at the real size, it is at distance {distance:.3f}."
     )
+    if (
+        not 0.5
+        <= growth.at["new_friendships", "predicted"] / growth.at["new_friendships", "real"]
+        <= 2
+    ):
+        page.findings.append(
+            "The real network changed pace in a way that its past did not foretell. Try policies "
+            "within the record's steps, and do not trust the twin's totals beyond them."
+        )
     page.section(
         "Forward validation",
-        f"A second twin saw only the first {percent(round(known, 2))} of the friendships, and ran "
-        "on through the shaded time with arrivals and activity held at their latest rates. Its "
-        "bands show chance alone: a change of pace in the real network falls outside them.",
+        f"A second twin saw only the first {known:.0%} of the friendships, and ran on through the "
+        "shaded time with arrivals and activity extrapolated. Its bands show chance alone: a "
+        "change of pace in the real network falls outside them."
+        + " Runs that grew far past the real size were stopped."
+        * forward.ran_away,
     )
     page.plot("forward_people", "People.", plots.plot_forward, forward, "arrivals")
     page.plot("forward_friendships", "Friendships.", plots.plot_forward, forward, "friendships")
-    caption = "What came after the cut, and the network at the end."
-    page.table("forward", caption, table, shown=_in_words(table), alerts=["no"])
+    caption = "How much came after the cut, and the range over the runs."
+    page.table("forward_growth", caption, growth, shown=_in_words(growth), alerts=["no"])
+    caption = "The network at the end, with each run stopped if it reached the real size."
+    page.table("forward_structure", caption, structure, shown=_in_words(structure), alerts=["no"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,9 +82,10 @@ class Workshop:
         self.done += runs
         self.progress(min(self.done / self.planned, 1))
 
-    def seeds(self, count: int) -> list[int]:
-        self.tick(count)
-        return list(self.rng.integers(2**62, size=count).tolist())
+    def seeds(self, count: int) -> Iterator[int]:
+        for seed in self.rng.integers(2**62, size=count).tolist():
+            yield seed
+            self.tick()
 
     def fit(self, record: Record, runs: int) -> tuple[Mechanisms, Twin, bool]:
         mechanisms, activity = estimate_mechanisms(record), Activity.of(record)
@@ -98,9 +99,6 @@ class Workshop:
 
     def shapes(self, maker: Maker, runs: int) -> list[Shape]:
         return [Shape.of(maker(rng=seed).run(), exact=False) for seed in self.seeds(runs)]
-
-    def grow(self, settings: Settings) -> list[Record]:
-        return [grow(settings, seed) for seed in self.seeds(self.band_runs)]
 
 
 def study(record: Record, seed: int, progress: Callable[[float], None]) -> Study:
@@ -120,15 +118,14 @@ def study(record: Record, seed: int, progress: Callable[[float], None]) -> Study
     workshop = Workshop(record, seed, progress)
     mechanisms, twin, is_adjusted = workshop.fit(record, workshop.tuning_runs)
     toml = twin.to_toml()
-    runs = workshop.grow(Settings.of(tomllib.loads(toml)))
+    written, band_runs = Settings.of(tomllib.loads(toml)), workshop.band_runs
+    runs = [grow(written, seed) for seed in workshop.seeds(band_runs)]
 
     # Nothing that was learnt from the whole record reaches this twin, not even as a first guess.
     _, earlier, _ = workshop.fit(split.known, workshop.tuning_runs * 6 // 10)
-    predicted = workshop.grow(earlier.settings().changed({"steps": split.whole.length}))
-    forward = Forward(split, [split.as_far_as_the_record(run) for run in predicted])
+    predicted = [split.predict(earlier.settings(), seed) for seed in workshop.seeds(band_runs)]
+    forward = Forward(split, predicted)
 
     makers = rivals(record, *workshop.seeds(1))
-    shapes = {
-        name: workshop.shapes(make, workshop.band_runs // 2 + 1) for name, make in makers.items()
-    }
+    shapes = {name: workshop.shapes(make, band_runs // 2 + 1) for name, make in makers.items()}
     return Study(mechanisms, twin, is_adjusted, toml, runs, shapes, forward)

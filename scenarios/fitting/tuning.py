@@ -47,8 +47,9 @@ ALIKE = 0.04
 #: The likelihood's values are given up only for a twin that is nearer by this much.
 WORTHWHILE = 0.01
 _TRIAL_RUNS = 4
-#: The miss that is worth one stride away from the starting values, and one within a round.
-_PULL, _DAMPING = 0.002, 0.012
+#: The miss that is worth one stride away from a first guess, from an estimate by likelihood, and
+#: from the last round's values.
+_GUESS_PULL, _ESTIMATE_PULL, _DAMPING = 0.002, 0.01, 0.012
 
 
 class Misses:
@@ -120,6 +121,8 @@ class Tuner:
         misses = Misses(twin.record)
         low, high, strides = np.array(list(knobs.values())).T
         start = np.array([twin.values[name] for name in knobs]) / strides
+        is_guess = [n not in ADJUSTABLE or ("wealth" in n and not twin.known_wealth) for n in knobs]
+        pulls = np.where(is_guess, _GUESS_PULL, _ESTIMATE_PULL)
         low, high, here = low / strides, high / strides, start
 
         def at(point: Floats) -> Twin:
@@ -143,8 +146,8 @@ class Tuner:
             identity = np.eye(len(knobs))
             here = here + (
                 lsq_linear(
-                    np.vstack([slopes, _PULL * identity, _DAMPING * identity]),
-                    np.concatenate([-level, _PULL * (start - here), np.zeros(len(knobs))]),
+                    np.vstack([slopes, np.diag(pulls), _DAMPING * identity]),
+                    np.concatenate([-level, pulls * (start - here), np.zeros(len(knobs))]),
                     (np.maximum(low - here, -3 * reach), np.minimum(high - here, 3 * reach)),
                     method="bvls",
                 ).x

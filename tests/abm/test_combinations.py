@@ -35,6 +35,7 @@ schedules = (
     | everyone
     | policy("sample", per_step=one_of(0.5, 25), by=one_of("uniform", "wealth"))
     | policy("fading", fade=decays)
+    | policy("bursty", fade=decays, first=st.integers(0, 2), longest=st.just(5))
 )
 degree = policy("degree", exponent=exponent, offset=one_of(0, 1))
 temporal = policy("temporal", f=decays)

@@ -96,6 +96,7 @@ RULES = [
     target.WealthDegree(offset=1),
     target.Temporal(),
     target.Temporal(f=[0, 1, 0, 3]),
+    target.Temporal(f={"kind": "power", "exponent": 2, "scale": 3}),
     target.FriendOfFriend(),
     MIX,
     target.Homophily(base="wealth", others=0.3),
@@ -155,6 +156,18 @@ def test_the_chances_used_for_an_exact_search_are_the_law(rule, churn):
     simulation.target.spread(simulation.network, asker, simulation.luck, 1.0, tally)
     expected = law(rule, running.history(), asker)
     assert list(tally.chance[: len(expected)]) == pytest.approx(expected)
+
+
+@each_rule
+@with_and_without_endings
+def test_the_chance_of_a_pair_is_the_law(rule, churn):
+    running = grown(rule, churn)
+    simulation, history = running.crowd.runner.simulation, running.history()
+    sampler, network, asker = simulation.target, simulation.network, best_connected(history)
+    expected, present = law(rule, history, asker), history.people_at().index
+    assert sampler.settle(network, asker, simulation.luck) == pytest.approx(expected.sum())
+    chances = [sampler.chance_of(network, person) for person in present]
+    assert chances == pytest.approx(expected[present])
 
 
 def test_the_check_notices_a_slightly_wrong_law():

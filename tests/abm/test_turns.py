@@ -53,6 +53,47 @@ def test_activity_is_poisson_and_fades_with_age():
         assert p_value(np.minimum(made, 3), law) > FALSE_ALARM
 
 
+def test_sittings_go_to_people_by_wealth_and_age_at_the_pace_of_their_stretch():
+    fade = {"kind": "power", "exponent": 1, "scale": 0.5}
+    bursty = schedule.Bursty(
+        first=0, fade=fade, exponent=2, burstiness=0, rate=0.5, until=[1, 2], pace=[0, 6]
+    )
+    wealth = {"kind": "given", "values": [1, 2] * 600}
+    arrivals = {"kind": "cohorts", "sizes": [600, 600]}
+    log = requests(arrivals=arrivals, wealth=wealth, schedule=bursty, steps=3)
+    means = [0, 3 * 600 * (1 / 3 + 1), 0.5 * 600 * (1 / 5 + 1 / 3)]
+    assert p_value(log["time"] - 1, means) > FALSE_ALARM
+    assert abs(len(log) - sum(means)) < 4 * sum(means) ** 0.5
+    askers = log[log["time"] == 2]["requester"]
+    assert p_value(2 * (askers >= 600) + askers % 2, [1 / 3, 4 / 3, 1, 4]) > FALSE_ALARM
+
+
+def test_the_length_of_a_sitting_follows_a_power_law_and_leaves_the_rate_as_it_is():
+    bursty = schedule.Bursty(first=0, fade=[1] * 40, burstiness=0.8, longest=4, rate=0.004)
+    log = requests(arrivals=crowd(20_000), schedule=bursty, steps=40)
+    lengths = log.groupby(["time", "requester"]).size()  # hardly anyone has two in a step
+    at_least = np.arange(1, 5) ** -1.25
+    assert p_value(np.minimum(lengths, 4) - 1, -np.diff(at_least, append=0)) > FALSE_ALARM
+    assert len(log) == pytest.approx(0.004 * 20_000 * 40, rel=0.11)  # four standard deviations
+
+
+def test_under_bursty_every_newcomer_seeks_their_first_friends_among_strangers():
+    log = requests(arrivals=flow(20), schedule=schedule.Bursty(first=2, rate=0), steps=3)
+    assert set(log["outcome"]) == {"accepted"}
+    assert log.groupby("requester").size().tolist() == [2] * 60
+    assert (log["time"] == log["requester"] // 20 + 1).all()
+
+
+def test_a_curve_spreads_people_over_its_stretches_and_then_declines():
+    curve = {"kind": "curve", "until": [2, 5], "people": [10, 3], "then": 8, "decline": 0.5}
+    steps = model(arrivals=curve | {"times": 2}, schedule="newcomers", steps=8).run().steps
+    assert steps["arrivals"].tolist() == [10, 10, 2, 2, 2, 16, 8, 4]
+    with pytest.raises(abm.InputError, match="one value for each stretch"):
+        model(arrivals=curve | {"until": [2]})
+    with pytest.raises(abm.InputError, match="rising order"):
+        model(arrivals=curve | {"until": [5, 2]})
+
+
 def test_newcomers_ask_until_they_have_their_friends_and_nobody_twice():
     log = requests(
         initial=nx.cycle_graph(60), arrivals=flow(5), schedule="newcomers", accept="fixed", steps=9

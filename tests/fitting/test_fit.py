@@ -1,0 +1,160 @@
+"""A whole fit, as a user meets it."""
+
+import json
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import abm
+import analysis
+import scenarios
+from analysis.twins import largest_gap
+from befriend.cli import app
+from scenarios.fitting.activity import Activity
+from scenarios.fitting.forward import Split
+from scenarios.fitting.record import Record
+from scenarios.fitting.riches import nearest_distribution
+from scenarios.fitting.steps import Step
+
+TRUTH = {"uniform": 0.2, "degree": 0.5, "friend_of_friend": 0.3}
+BUSY_WEEK = {"kind": "bursty", "rate": 1.2, "until": [10, 17], "pace": [1, 3], "longest": 30}
+PARETO = {"kind": "continuous_pareto", "alpha": 1.5, "high": 50}
+
+
+def befriend(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def real(grow):
+    return grow(800, 40, TRUTH, schedule=BUSY_WEEK, wealth=PARETO)
+
+
+@pytest.fixture(scope="module")
+def folder(real, edge_list, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fit")
+    edge_list(real).to_csv(folder / "edges.csv", index=False)
+    printed = befriend("fit", folder / "edges.csv", "--out", folder / "twin", "--json")
+    (folder / "printed.json").write_text(printed)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def results(folder):
+    return json.loads((folder / "printed.json").read_text())
+
+
+def test_the_scenario_is_short_and_holds_nothing_of_anyone(folder):
+    text = (folder / "twin/scenario.toml").read_text()
+    written = tomllib.loads(text)
+    assert (written["step"], written["steps"], written["blocked"]) == ("1 day", 40, "unknown")
+    assert len(text.splitlines()) < 70
+    assert "initial" not in written
+    assert "user" not in text
+
+
+def test_the_twin_is_near_and_keeps_the_clock(real, folder):
+    twin, record = scenarios.load(folder / "twin/scenario.toml"), Record.of_run(real)
+    runs = [Record.of_run(twin.model(rng=seed).run()) for seed in range(5)]
+    assert np.mean([run.shape.distance(record.shape) for run in runs]) < 0.05
+    assert {len(run.contacts.people) for run in runs} == {800}
+    totals = np.mean([run.friendships.cumsum() for run in runs], axis=0)
+    assert np.abs(totals - record.friendships.cumsum()).max() < 0.05 * len(record)
+    assert np.mean([largest_gap(run.busiest, record.busiest) for run in runs]) < 0.08
+    assert twin.changed({"steps": 50}).model().run().steps["arrivals"].iloc[-1] == 20
+
+
+def test_the_report_ranks_compares_validates_and_warns(results):
+    assert next(iter(results["mechanisms"])) == "degree"
+    distances = {name: row["distance"] for name, row in results["distances"].items()}
+    assert distances.pop("twin") < min(distances.values()) / 2
+    assert set(distances) == {"BA", "TPA", "BPA"}
+    assert results["forward"]["fitted_on"] == pytest.approx(0.7, abs=0.03)
+    for row in results["forward"]["growth"].values():
+        assert row["predicted"] == pytest.approx(row["real"], rel=0.3)
+    page = Path(results["report"]).read_text(encoding="utf-8")
+    for warning in ("no declined requests", "not proof of cause", "both ways"):
+        assert warning in page
+
+
+def test_an_earlier_fit_is_kept(folder):
+    with pytest.raises(abm.InputError, match="--overwrite"):
+        befriend("fit", folder / "edges.csv", "--out", folder / "twin")
+
+
+def test_validation_sees_nothing_after_the_cut(real, downloaded):
+    history = downloaded(real)
+    known = Split.of(Record.of(history)).known
+    alone = Record.of(replace(history, friendships=history.friendships[: len(known)]))
+    assert Activity.of(known).arrivals == Activity.of(alone).arrivals
+    for name, column in vars(known.script).items():
+        np.testing.assert_array_equal(column, getattr(alone.script, name))
+
+
+def test_a_network_with_no_times_gets_bpa_and_is_told_so(edge_list, tmp_path):
+    history = abm.bidirectional_pa(4000, 2.5, 1, 100, 8000, rng=1).run()
+    edges = edge_list(history).drop(columns="time")
+    fitted = scenarios.fit(edges)
+    assert "no times" in fitted.report.findings[0]
+    assert fitted.scenario.settings.wealth.alpha == pytest.approx(2.5, abs=0.3)
+    fitted.save(tmp_path / "fit")
+    run = scenarios.load(tmp_path / "fit/scenario.toml").model(rng=2).run()
+    assert analysis.Shape.of(run).differences(analysis.Shape.of(history))["degrees"] < 0.05
+    with pytest.raises(abm.InputError, match="no times"):
+        scenarios.fit(edges, step="1 day")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "reason"),
+    [
+        (300, {}, "too few to fit"),
+        (None, {"step": "soon"}, "no length of time"),
+        (None, {"step": "0 days"}, "no length of time"),
+        (None, {"step": "1 year"}, "shorter --step"),
+        (None, {"step": "1 second"}, "longer --step"),
+        (None, {"seed": -1}, "negative"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(real, edge_list, rows, options, reason):
+    with pytest.raises(abm.InputError, match=reason):
+        scenarios.fit(edge_list(real)[:rows], **options)
+
+
+def test_a_record_in_which_only_newcomers_are_asked_is_refused():
+    star = pd.DataFrame({"source": 0, "target": range(1, 601)})
+    with pytest.raises(abm.InputError, match="swap the two"):
+        scenarios.fit(star.assign(time=1_600_000_000 + 3600 * star["target"]))
+
+
+@pytest.mark.parametrize(
+    ("days", "name"),
+    [
+        (np.linspace(0, 200, 5000), "1 day"),
+        (np.linspace(0, 1.3, 5000), "1 hour"),
+        (np.linspace(0, 9000, 50_000), "1 week"),
+        (np.repeat(np.arange(30.0) * 365, 50), "1 year"),
+        (np.repeat(np.arange(100) / 86_400, 50), "1 second"),
+    ],
+)
+def test_the_default_step_suits_the_span(days, name):
+    assert Step.suiting(days).name == name
+
+
+def test_a_fall_in_arrivals_is_carried_on_and_a_rise_is_not(grow):
+    def decline(growth):
+        arrivals = {"kind": "exponential", "first": 60, "growth": growth}
+        return Activity.of(Record.of(grow(1, 40, TRUTH, arrivals=arrivals))).arrivals.decline
+
+    assert decline(-0.05) == pytest.approx(0.05, abs=0.01)
+    assert decline(0) == decline(0.03) == 0
+
+
+def test_known_wealth_keeps_its_law():
+    law = abm.policies.wealth.Pareto(alpha=2.2, high=200)
+    found = nearest_distribution(law.quantile(np.random.default_rng(1).random(20_000)))
+    assert (type(found), found.alpha) == (type(law), pytest.approx(2.2, abs=0.05))
