@@ -17,6 +17,7 @@ from abm.engine.network import Network
 from abm.engine.runner import Engine
 from abm.errors import InputError
 from abm.history import History
+from abm.memory import free_dead_models
 from abm.settings import MOST_STEPS, Settings
 from abm.storage import PathLike
 
@@ -62,6 +63,7 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
         seed = rng if rng is not None else settings.get("seed")
         checked = Settings.of(settings | {"seed": secrets.randbits(48) if seed is None else seed})
         assert checked.seed is not None
+        free_dead_models()
         super().__init__(rng=checked.seed)
         self.crowd = Crowd(self, checked, checked.seed, engine)
         self.running = checked.length() != 0

@@ -162,6 +162,18 @@ def test_models_are_freed():
     assert len(history.people) == 10
 
 
+def test_dead_models_do_not_pile_up():
+    gc.disable()
+    try:
+        models = [
+            weakref.ref(abm.barabasi_albert(2_000_000, 3, rng=1, engine="agents"))
+            for _ in range(40)
+        ]
+        assert sum(alive() is not None for alive in models) < 20
+    finally:
+        gc.enable()
+
+
 def test_seeds():
     def pairs(seed):
         history = model(arrivals=crowd(300), steps=1, rng=seed).run()
