@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.timing import report
 
-SUITES = ("simulation", "sweeps", "measures")
+SUITES = ("simulation", "sweeps", "measures", "reading")
 
 if __name__ == "__main__":
     suites = [import_module(f"benchmarks.{name}") for name in sys.argv[1:] or SUITES]

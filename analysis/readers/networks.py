@@ -22,7 +22,7 @@ from analysis.readers import graphs, roles
 from analysis.readers.archives import unpack
 from analysis.readers.contacts import Contacts
 from analysis.readers.people import read_people
-from analysis.readers.table import Table, is_empty
+from analysis.readers.table import Table, is_empty, labels
 from analysis.readers.text import read_text
 from analysis.readers.times import DAY, Times, read_times
 from analysis.style import count
@@ -70,8 +70,12 @@ def read(
     chosen = roles.choose(
         edges, columns and list(map(str, columns)), wants_time=time_format is not None
     )
-    if nodes is not None and chosen.unit is None and "join_time" in (nodes.header or ()):
-        chosen = chosen._replace(unit="days")  # a graph of ours
+    if (
+        nodes is not None
+        and chosen.unit is None
+        and {"join_time", "leave_time"} & {*(nodes.header or ())}
+    ):
+        chosen = chosen._replace(unit="days")  # as `export` writes graphs
     times = _times(edges, chosen, time_format)
     notes = [_describe(edges, chosen, times), *edges.notes]
 
@@ -106,7 +110,7 @@ def _tables(source: object, expected: Collection[str]) -> tuple[Table, Table | N
             return Table.of(rows.to_pandas(ignore_metadata=True), name), None
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{name} is cut off or is not Parquet ({error}). Mend it.") from error
-    if suffix in (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gml", ".net", ".dot", ".adjlist"):
+    if suffix in (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gml", ".dot", ".adjlist"):
         raise InputError(f"{name} is in a format that is not read. Save it as CSV or GraphML.")
     return read_text(content, name, expected), None
 
@@ -160,7 +164,7 @@ def _history(
         edges.refuse(is_empty(edges.columns[column]), column, "stands for a person. Mend the row.")
     # The listed people come first, so that their codes are their rows in the list.
     chunks = [pa.array(listed["label"].tolist(), pa.large_string())]
-    chunks += [*edges.columns[chosen.requester].chunks, *edges.columns[chosen.recipient].chunks]
+    chunks += [chunk for side in chosen[:2] for chunk in labels(edges.columns[side]).chunks]
     encoded = pc.dictionary_encode(pa.chunked_array(chunks)).combine_chunks()
     requesters, recipients = np.asarray(encoded.indices)[len(listed) :].reshape(2, -1)
     seconds = np.zeros(len(edges)) if times is None else times.seconds
@@ -170,14 +174,14 @@ def _history(
         edges.refuse(ends < seconds, ending, "ends the friendship before it began. Mend the row.")
     contacts = Contacts(requesters, recipients, seconds, ends).in_time_order()
 
-    labels = pd.array(encoded.dictionary, dtype="str")
+    ids = pd.array(encoded.dictionary, dtype="str")
     wanted = dict.fromkeys(["join_time", "leave_time", "wealth", *listed])
-    everyone = listed.reindex(range(len(labels)), columns=list(wanted)).assign(label=labels)
+    everyone = listed.reindex(range(len(ids)), columns=list(wanted)).assign(label=ids)
     seen, turns = contacts.first_seen(len(everyone))
     given = everyone["join_time"].to_numpy(np.float64)
     if (late := np.flatnonzero(given > seen)).size:
         raise InputError(
-            f"{labels[late[0]]!r} joins {count((given - seen)[late[0]] / DAY, 'day')} after their "
+            f"{ids[late[0]]!r} joins {count((given - seen)[late[0]] / DAY, 'day')} after their "
             f"first contact in {edges.name}. Mend their join time, or leave it empty."
         )
     joined = np.fmin(given, seen)

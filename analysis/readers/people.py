@@ -7,7 +7,7 @@ import pandas as pd
 
 from abm.errors import InputError
 from analysis.readers import names
-from analysis.readers.table import Table, is_empty, numbers
+from analysis.readers.table import Table, is_empty, labels
 from analysis.readers.times import Times, holds_moments, read_times
 
 
@@ -23,7 +23,7 @@ def read_people(
         )
     ids = names.called(header, {"id"}, names.PERSON) or names.called(header, names.PERSON) or [0]
     table.refuse(is_empty(table.columns[ids[0]]), ids[0], "stands for a person. Give their id.")
-    people = pd.DataFrame({"label": pd.array(table.columns[ids[0]], dtype="str")})
+    people = pd.DataFrame({"label": pd.array(labels(table.columns[ids[0]]), dtype="str")})
     table.refuse(people["label"].duplicated().to_numpy(), ids[0], "is listed twice. Keep one row.")
 
     found = {
@@ -45,7 +45,7 @@ def read_people(
             people[role] = pd.Categorical(pd.array(cells, dtype="str"))
             people[role] = people[role].where(people[role] != "").cat.remove_unused_categories()
         elif role == "wealth":
-            people[role] = wealth = numbers(cells)
+            people[role] = wealth = table.amounts(column)
             unknown = pd.Series(cells, dtype="str").str.lower().isin(["", "na", "n/a", "nan"])
             wrong = ~(wealth >= 0) & ~unknown.to_numpy()
             table.refuse(wrong, column, "is not a wealth. Give a number of 0 or more, or nothing.")

@@ -17,8 +17,13 @@ from analysis.columns import Flags, Floats
 #: Columns are judged by this many rows, spread over the whole table.
 SAMPLE = 2000
 NUMBER = r"^[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?$"
-#: As a spreadsheet shows large numbers. One comma alone could as well be a decimal mark.
-GROUPED = r"^[+-]?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+|([ '\x{a0}\x{202f}]\d{3})+(\.\d+)?)$"
+#: As spreadsheets show large numbers, by the mark between thousands. One comma or point alone is
+#: a decimal mark.
+GROUPED = {
+    ",": r"^[+-]?\d{1,3}((,\d{3}){2,}(\.\d+)?|,\d{3}\.\d+)$",
+    r"\.": r"^[+-]?\d{1,3}((\.\d{3}){2,}(,\d+)?|\.\d{3},\d+)$",
+    r"[ '\x{a0}\x{202f}]": r"^[+-]?\d{1,3}([ '\x{a0}\x{202f}]\d{3})+([.,]\d+)?$",
+}
 
 
 @dataclass
@@ -64,6 +69,18 @@ class Table:
         cells = self.columns[column].take(rows)
         return cells.filter(pc.not_equal(cells, ""))
 
+    def amounts(self, column: int) -> Floats:
+        """Return a column's `numbers`, unless its commas could as well mark thousands."""
+        cells = self.columns[column]
+        commas = np.asarray(pc.match_substring(cells, ","), dtype=bool)
+        if commas.any() and all_match(cells.filter(commas), r"^[+-]?[1-9]\d{0,2},\d{3}(,|$)"):
+            self.refuse(
+                np.asarray(pc.match_substring_regex(cells, r"^[^,]*,\d{3}$"), dtype=bool),
+                column,
+                "has a comma that may mark thousands or decimals. Write the column without commas.",
+            )
+        return numbers(cells)
+
     def refuse(self, wrong: Flags, column: int, problem: str) -> None:
         """Report the first of the `wrong` rows, if there are any."""
         if wrong.any():
@@ -83,13 +100,28 @@ def is_empty(cells: pa.ChunkedArray) -> Flags:
     return np.asarray(pc.equal(cells, ""), dtype=bool)
 
 
+def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+    """Say whether there are cells, and all of them fit a regular expression."""
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def labels(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return cells as names. An accent is the same whether it is one character or two."""
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells
+    return pa.chunked_array(
+        [pa.array(pd.Series(cells, dtype="str").str.normalize("NFC").tolist(), cells.type)]
+    )
+
+
 def numbers(cells: pa.ChunkedArray) -> Floats:
     """Return cells as numbers, with NaN for those that are not finite ones."""
     try:
         values = np.asarray(pc.cast(cells, pa.float64()))
     except pa.ArrowInvalid:
-        ungrouped = pc.replace_substring_regex(cells, r"[^\d.+-]", "")
-        cells = pc.if_else(pc.match_substring_regex(cells, GROUPED), ungrouped, cells)
+        for mark, pattern in GROUPED.items():
+            if pc.any(grouped := pc.match_substring_regex(cells, pattern)).as_py():
+                cells = pc.if_else(grouped, pc.replace_substring_regex(cells, mark, ""), cells)
         plain = pc.if_else(pc.match_substring_regex(cells, NUMBER), cells, "nan")
         values = np.asarray(pc.cast(pc.replace_substring(plain, ",", "."), pa.float64()))
     return np.where(np.isfinite(values), values, np.nan)

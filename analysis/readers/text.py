@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from io import BytesIO, TextIOWrapper
 from itertools import islice
@@ -21,7 +21,7 @@ import pyarrow.csv
 
 from abm.errors import InputError
 from analysis.readers import names
-from analysis.readers.table import NUMBER, Table, is_empty
+from analysis.readers.table import NUMBER, Table, all_match, is_empty
 from analysis.readers.times import CLOCK, DATE
 
 SEPARATORS = "\t;|, "
@@ -110,12 +110,13 @@ def _single_spaced(content: bytes) -> bytes:
     return content.strip(b" ")
 
 
-def _records(content: bytes, separator: str, name: str, first_line: int = 1) -> Iterator[Record]:
+def _records(
+    content: bytes, separator: str, name: str, first_line: int = 1, *, strict: bool = False
+) -> Iterator[Record]:
     """Yield the rows that are neither empty nor comments: slowly, but with their lines."""
     lines = islice(_lines(content), first_line - 1, None)
-    reader = csv.reader(
-        ("\n" if re.match(COMMENT, line) else line for line in lines), delimiter=separator
-    )
+    uncommented = ("\n" if re.match(COMMENT, line) else line for line in lines)
+    reader = csv.reader(uncommented, delimiter=separator, skipinitialspace=True, strict=strict)
     line = first_line
     try:
         for row in reader:
@@ -124,7 +125,7 @@ def _records(content: bytes, separator: str, name: str, first_line: int = 1) -> 
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(
-            f"{name}, line {line:,}, cannot be read ({error}). Look for an unclosed quote."
+            f"{name}, line {line:,}, has an unclosed quote or an endless cell ({error}). Mend it."
         ) from error
 
 
@@ -203,6 +204,9 @@ def _rows(content: bytes, name: str, separator: str, width: int, first_line: int
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.large_string())),
         ).columns
     except pa.ArrowInvalid:  # a comment among the rows, or a broken row to be found
+        columns = None
+    # Arrow keeps a quote that follows a space, and would make two people of "ann" and ann.
+    if columns is None or f'{separator} "'.encode() in content:
         columns = _slowly(checked(), labels)
     table = Table(name, [pc.utf8_trim_whitespace(column) for column in columns])
     unwanted = np.logical_and.reduce([is_empty(column) for column in table.columns])
@@ -211,9 +215,8 @@ def _rows(content: bytes, name: str, separator: str, width: int, first_line: int
     table.without(unwanted)
     table.place = lambda row: f"line {next(islice(checked(), row, None), (first_line,))[0]:,}"
     if b'"' in content and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in columns):
-        _require_closed_quotes(content, name, separator, first_line)
-    elif content.count(b'"') % 2 and pc.any(pc.ends_with(columns[-1][-1:], "\n")).as_py():
-        table.fail(len(table) - 1, width - 1, "has an unclosed quote. Close it.")
+        # An unclosed quote would swallow the rows below it, and Arrow would not mind.
+        deque(_records(content, separator, name, first_line, strict=True), maxlen=0)
     return table
 
 
@@ -225,27 +228,11 @@ def _slowly(records: Iterator[Record], labels: list[str]) -> list[pa.ChunkedArra
     return [pa.chunked_array(column, pa.large_string()) for column in pieces]
 
 
-def _require_closed_quotes(content: bytes, name: str, separator: str, first_line: int) -> None:
-    """An unclosed quote would swallow the rows below it, and Arrow would not mind."""
-    lines = islice(_lines(content), first_line - 1, None)
-    reader, line = csv.reader(lines, delimiter=separator, strict=True), first_line
-    try:
-        for _ in reader:
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{name}, line {line:,}, has an unclosed quote. Close it.") from error
-
-
 def _join_clocks(table: Table) -> None:
     """Put together a date and a time of day that the separator has parted."""
-
-    def holds(column: int, pattern: str) -> bool:
-        cells = table.sample(column)
-        return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
-
     column = 0
     while column + 1 < len(table.columns):
-        if holds(column + 1, CLOCK) and holds(column, DATE):
+        if all_match(table.sample(column + 1), CLOCK) and all_match(table.sample(column), DATE):
             space = pa.scalar(" ", pa.large_string())
             parts = table.columns[column], table.columns.pop(column + 1)
             table.columns[column] = pc.binary_join_element_wise(*parts, space)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
 import duckdb
 import numpy as np
@@ -14,7 +15,7 @@ from abm.errors import InputError, suggest
 from analysis.columns import Floats
 from analysis.readers import names
 from analysis.readers.database import connect
-from analysis.readers.table import Table, is_empty, numbers
+from analysis.readers.table import Table, all_match, is_empty, numbers
 
 DAY = 86_400
 UNITS = {
@@ -34,6 +35,7 @@ DATE = (
     rf"|\d\d?(st|nd|rd|th|\.)?[- ]{_MONTH}[-, ]+\d\d|{_MONTH} +\d\d?(st|nd|rd|th)?,? .*\d{{4}})"
 )
 CLOCK = r"^(\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?|[AP]M)$"
+_COMPACT = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d[0-5]\d)?$"
 
 _CLOCKS = [
     f"{clock}{zone}"
@@ -44,6 +46,7 @@ _PLAIN_DATES = [
     *("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m", "%d.%m.%y", "%d.%m.%Y", "%d-%b-%y"),
     *("%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y"),
 ]
+_TWITTER = "%b %d %H:%M:%S %z %Y"
 #: The ways to read 01/02/03. A file keeps to one of them.
 _ORDERS = (
     ["%m/%d/%y", "%m/%d/%Y", "%m-%d-%y", "%m-%d-%Y"],
@@ -81,14 +84,7 @@ def unix_unit(values: Floats) -> str | None:
 def holds_moments(cells: pa.ChunkedArray) -> bool:
     """Say whether cells are dates or Unix times, whatever their column is called."""
     dates = pc.sum(pc.match_substring_regex(cells, DATE)).as_py() or 0
-    return 2 * dates > len(cells) or _all_match(cells, _COMPACT) or bool(unix_unit(numbers(cells)))
-
-
-_COMPACT = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d[0-5]\d)?$"
-
-
-def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+    return 2 * dates > len(cells) or all_match(cells, _COMPACT) or bool(unix_unit(numbers(cells)))
 
 
 def read_times(
@@ -100,11 +96,11 @@ def read_times(
     """
     cells, sample = table.columns[column], table.sample(column)
     if time_format is None:
-        if _all_match(sample, _COMPACT):
+        if all_match(sample, _COMPACT):
             time_format = "%Y%m%d" if len(sample[0].as_py()) == 8 else "%Y%m%d%H%M%S"
-        elif _all_match(sample, r"^(1[89]|20)\d\d$") and usual_unit is None:
+        elif all_match(sample, r"^(1[89]|20)\d\d$") and usual_unit is None:
             time_format = "%Y"
-        elif _all_match(sample, r" seconds$"):
+        elif all_match(sample, r" seconds$"):
             cells, time_format = pc.replace_substring(cells, " seconds", ""), "seconds"
         elif 2 * np.isnan(numbers(sample)).sum() > len(sample):
             return _read_dates(table, column, None)
@@ -195,7 +191,7 @@ def _every_reading(
     for order in _ORDERS:
         found, used = np.full(len(distinct), np.nan), list[str]()
         while len(left := np.flatnonzero(np.isnan(found))):
-            pattern = _pattern_of(database, distinct[left[0]].as_py(), order + _PLAIN_DATES)
+            pattern = _pattern_of(distinct[left[0]].as_py(), order + _PLAIN_DATES)
             if pattern is None or pattern in used:
                 break
             used.append(pattern)
@@ -206,16 +202,19 @@ def _every_reading(
     return readings
 
 
-def _pattern_of(database: duckdb.DuckDBPyConnection, cell: str, dates: list[str]) -> str | None:
+def _pattern_of(cell: str, dates: list[str]) -> str | None:
     day, *clock = re.split(r" +(?=\d\d?:)", cell, maxsplit=1)
-    if re.fullmatch(r".* [+-]\d{4} \d{4}", cell):  # as Twitter wrote them
-        return "%b %d %H:%M:%S %z %Y"
-    for date in dates:
-        if not np.isnan(_parse(database, pa.array([day]), date)[0]):
-            for pattern in [date + time for time in _CLOCKS] if clock else [date]:
-                if not np.isnan(_parse(database, pa.array([cell]), pattern)[0]):
-                    return pattern
-    return None
+    patterns = [
+        date + time for date in dates if _fits(day, date) for time in (_CLOCKS if clock else [""])
+    ]
+    return next((pattern for pattern in [*patterns, _TWITTER] if _fits(cell, pattern)), None)
+
+
+def _fits(cell: str, pattern: str) -> bool:
+    try:
+        return bool(datetime.strptime(cell, pattern))
+    except ValueError:
+        return False
 
 
 def _parse(database: duckdb.DuckDBPyConnection, cells: pa.Array, pattern: str | None) -> Floats:

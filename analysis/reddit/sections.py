@@ -21,7 +21,7 @@ from analysis.style import count, number, percent
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_CURVES = 60
+MOST_CURVES, MOST_LISTED = 60, 12
 SHOWN = ["community", "comments", "vertices", "edges", "clustering", "days", "normalised_area"]
 
 
@@ -49,8 +49,9 @@ def _add_overview(page: Page, table: pd.DataFrame) -> None:
     overview = overview.rename_axis("feature")
     shown = overview.rename(index=style.words)
     page.table("overview", "The features of the paper's Table 1.", overview, shown=shown)
-    shown = table.filter([*SHOWN, "class", "shape"])
-    page.table("communities", "Each community; the file has every feature.", table, shown=shown)
+    shown = table.nlargest(MOST_LISTED, "vertices").filter([*SHOWN, "class", "shape"])
+    caption = "The largest communities. The file has them all, with every feature."
+    page.table("communities", caption, table, shown=shown)
 
 
 def _add_curves(page: Page, table: pd.DataFrame, curves: np.ndarray) -> None:
