@@ -12,6 +12,7 @@ from scipy.optimize import minimize, minimize_scalar
 
 from abm.policies import arrivals, decay, schedule
 from analysis.columns import Counts, Floats
+from scenarios.fitting.mechanisms import age_decay
 from scenarios.fitting.record import Record
 
 #: Stretches are added until the curves of people and friendships are followed this closely, as a
@@ -26,8 +27,8 @@ def rounded(value: float) -> float:
     return float(f"{value:.3g}")
 
 
-def _fade(exponent: float, log_scale: float) -> decay.Power:
-    return decay.Power(exponent=exponent, scale=math.exp(log_scale))
+def _fade_values(guess: Floats) -> dict[str, float]:
+    return dict(zip(("fade_exponent", "fade_log_scale"), guess.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,14 @@ class Activity:
         is_later = np.diff(record.seen, prepend=0) == 0
         if first > 1:
             is_later = (ages > 0) | (earlier_requests >= first)
-        fade = _likeliest_fade(record, ages[is_later], record.steps[is_later])
-        values = dict(zip(("fade_exponent", "fade_log_scale"), fade.tolist(), strict=True))
-        values |= _guess_inequality(record, _fade(*fade), is_later)
+        values = _likeliest_fade(record, ages[is_later], record.steps[is_later])
+        values |= _guess_inequality(record, age_decay(values, "fade"), is_later)
         later = (record.friendships - first * record.arrivals).astype(float)
         return cls(curve, first, later, int(record.busiest[-1]), values)
 
     def schedule(self, values: Mapping[str, float]) -> schedule.Bursty:
         """Return the schedule with this fade and burstiness that keeps the record's pace."""
-        fade = _fade(values["fade_exponent"], values["fade_log_scale"])
+        fade = age_decay(values, "fade")
         until = np.array(self.arrivals.until)
         joining = self.arrivals.plan(until[-1], np.random.default_rng(0))
         exposure = schedule.faded(fade, joining, joining.cumsum()) + 1e-12
@@ -128,18 +128,18 @@ def _stretches(*by_step: Counts) -> Counts:
     return cuts[1:]
 
 
-def _likeliest_fade(record: Record, ages: np.ndarray, steps: np.ndarray) -> Floats:
+def _likeliest_fade(record: Record, ages: np.ndarray, steps: np.ndarray) -> dict[str, float]:
     """Fit the askers' ages, given each step's number of requests, so that its pace drops out."""
     by_age = np.bincount(ages, minlength=record.length)
     by_step = np.bincount(steps, minlength=record.length + 1)[1:]
 
     def cost(guess: Floats) -> float:
-        fade = _fade(*guess)
+        fade = age_decay(_fade_values(guess), "fade")
         exposure = schedule.faded(fade, record.arrivals, record.arrivals.cumsum())
         gain = by_age @ np.log(fade.table(record.length)) - by_step @ np.log(exposure + 1e-300)
         return float(-gain / max(len(ages), 1))
 
-    return np.asarray(minimize(cost, [1, 0], bounds=[(0, 10), (-3, 8)]).x)
+    return _fade_values(minimize(cost, [1, 0], bounds=[(0, 10), (-3, 8)]).x)
 
 
 def _guess_inequality(record: Record, fade: decay.Power, is_later: np.ndarray) -> dict[str, float]:

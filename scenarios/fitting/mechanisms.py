@@ -32,15 +32,17 @@ _NUDGE = 1e-4
 _LEAST_SHARE = 1e-7  # so that no friendship is ever impossible
 
 
+def age_decay(values: Mapping[str, float], of: str = "join_time") -> decay.Power:
+    """Return the decay that has the values ``{of}_exponent`` and ``{of}_log_scale``."""
+    return decay.Power(exponent=values[f"{of}_exponent"], scale=math.exp(values[f"{of}_log_scale"]))
+
+
 def mix(values: Mapping[str, float]) -> target.Mix:
     """Return the target for a share of each of `MECHANISMS` and a value of each of `SHAPES`."""
-    by_age = decay.Power(
-        exponent=values["join_time_exponent"], scale=math.exp(values["join_time_log_scale"])
-    )
     targets = (
         target.Uniform(),
         target.Degree(exponent=values["degree_exponent"]),
-        target.Temporal(f=by_age),
+        target.Temporal(f=age_decay(values)),
         target.FriendOfFriend(),
         target.Wealth(exponent=values["wealth_exponent"]),
     )

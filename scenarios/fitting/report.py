@@ -12,6 +12,7 @@ from analysis.reports.page import Page
 from analysis.style import count, number, sentence_case, words
 from analysis.twins import Shape, largest_gap
 from scenarios.fitting import plots
+from scenarios.fitting.mechanisms import age_decay
 from scenarios.fitting.study import Study, distances
 
 _MEANINGS = {
@@ -109,8 +110,13 @@ def _add_mechanisms(page: Page, study: Study) -> None:
         "shapes": shapes.to_dict("index"),
         "adjusted_by_simulation": study.is_adjusted,
     }
+    meanings = _MEANINGS
+    if age_decay(study.mechanisms.values).at(study.record.length) > 0.5:
+        meanings = meanings | {
+            "join_time": "the well connected of any cohort, as hidden wealth gives"
+        }
     shares = [
-        f"{_MEANINGS[row.Index]} {row.share:.0%} ({row.low:.0%} to {row.high:.0%})"
+        f"{meanings[row.Index]} {row.share:.0%} ({row.low:.0%} to {row.high:.0%})"
         for row in ranking[ranking["share"] > 0].itertuples()
     ]
     page.findings.append(f"Whom people asked, with 95% intervals: {'; '.join(shares)}.")

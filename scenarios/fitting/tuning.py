@@ -7,6 +7,7 @@ of single runs, so no one seed is ever fitted.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -45,8 +46,7 @@ ADJUSTABLE = {name: Knob(0, 2, 0.05) for name in MECHANISMS} | {
 #: A twin within this distance, or about as near as two of its own runs, is left as it is.
 ALIKE = 0.04
 #: The likelihood's values are given up only for a twin that is nearer by this much.
-WORTHWHILE = 0.01
-_TRIAL_RUNS = 4
+WORTHWHILE = 0.005
 #: The miss that is worth one stride away from a first guess, from an estimate by likelihood, and
 #: from the last round's values.
 _GUESS_PULL, _ESTIMATE_PULL, _DAMPING = 0.002, 0.01, 0.012
@@ -70,7 +70,8 @@ class Misses:
             0.5 * share_up_to(shape.gaps, self.gaps),
             0.4 * share_up_to(record.busiest, self.busiest),
             # Caps bind in the tails, which shares of people hardly feel.
-            0.1 * np.log([_top(shape.degrees), _top(record.busiest), record.busiest.mean()]),
+            0.1 * np.log([_between(shape.degrees, 0.99, 1), _between(record.busiest, 0.99, 1)]),
+            [0.2 * np.log(_between(record.busiest, 0.95, 0.995))],
             [np.log(shape.mean_path), shape.assortativity],
         )
         return np.concatenate(marks)
@@ -80,9 +81,9 @@ class Misses:
         return np.append(self._marks(run) - self.wanted, 0.7 * clustering)
 
 
-def _top(sample: Floats) -> float:
-    """Return the mean of the largest hundredth of a sorted sample."""
-    return float(sample[-max(len(sample) // 100, 5) :].mean())
+def _between(sample: Floats, low: float, high: float) -> float:
+    """Return the mean of a sorted sample from one share of it to another."""
+    return float(sample[math.floor(low * len(sample)) : math.ceil(high * len(sample))].mean())
 
 
 @dataclass
@@ -112,7 +113,7 @@ class Tuner:
 
     def _try(self, twin: Twin) -> tuple[float, float]:
         """Return the mean distance of some runs from the record, and from each other."""
-        shapes = [self._grow(twin).shape for _ in range(_TRIAL_RUNS)]
+        shapes = [self._grow(twin).shape for _ in range(max(self.runs // 40, 4))]
         to_record = [shape.distance(twin.record.shape) for shape in shapes]
         between = [one.distance(other) for one, other in combinations(shapes, 2)]
         return float(np.mean(to_record)), float(np.mean(between))
