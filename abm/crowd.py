@@ -10,7 +10,7 @@ import numpy as np
 from abm.engine.ledger import NO_CANDIDATE
 from abm.engine.runner import Engine, Runner
 from abm.engine.simulation import Simulation
-from abm.engine.state import NOBODY
+from abm.engine.state import NOBODY, yes_or_no
 from abm.errors import InputError
 from abm.person import Person
 
@@ -112,16 +112,14 @@ class AgentsDrive(Simulation):
     def consider(self, asker: int, recipient: int) -> bool:
         person = self.crowd.up_to_date()[recipient]
         requests = self.ledger.requests
-        consents = person.consider(self.crowd.people[asker])
-        if consents is None:
-            raise InputError(f"{type(person).__name__}.consider must return True or False.")
+        consents = yes_or_no(person.consider(self.crowd.people[asker]))
         if self.ledger.requests != requests:
             raise InputError(
                 f"{type(person).__name__}.consider made a request while one was being answered. "
                 "Make it in `step` instead."
             )
         both_stay = self.network.is_present(asker) and self.network.is_present(recipient)
-        return bool(consents) and both_stay
+        return consents and both_stay
 
     def admit(self, arrivals: int) -> None:
         super().admit(arrivals)

@@ -14,7 +14,8 @@ def friend_limits(history: History) -> np.ndarray:
         if change["step"] <= history.end:
             scenario = with_changes(scenario, change["set"])
     limits = np.full(len(history.people), np.inf)
-    for name, cap in scenario.get("caps", {}).items():
+    caps = scenario.get("caps")
+    for name, cap in caps.items() if isinstance(caps, dict) else ():
         parameters = {"kind": cap} if isinstance(cap, str) else dict(cap)
         if parameters.pop("kind", name) == Friends.kind():
             wealth = history.people["wealth"].to_numpy()

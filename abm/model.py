@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import operator
 import secrets
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, cast
 
@@ -20,6 +21,23 @@ from abm.history import History
 from abm.memory import free_dead_models
 from abm.settings import MOST_STEPS, Settings
 from abm.storage import PathLike
+
+
+class _Slot:
+    """Reads the policy for the coming step. Assigning to it is an intervention."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: FriendshipModel | None, _: type) -> Any:
+        return (
+            self
+            if model is None
+            else getattr(model.crowd.runner.phase_at(model.now + 1), self._name)
+        )
+
+    def __set__(self, model: FriendshipModel, policy: Any) -> None:
+        model.intervene({self._name: policy})
 
 
 class FriendshipModel(mesa.Model):  # type: ignore[misc]
@@ -49,6 +67,9 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
         Collected after every `collect_every` steps and after the last, with the time added.
     """
 
+    arrivals, wealth, schedule, target = _Slot(), _Slot(), _Slot(), _Slot()
+    accept, answer, caps, departures = _Slot(), _Slot(), _Slot(), _Slot()
+
     def __init__(
         self,
         *,
@@ -67,6 +88,8 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
         super().__init__(rng=checked.seed)
         self.crowd = Crowd(self, checked, checked.seed, engine)
         self.running = checked.length() != 0
+        if (last := max(self.crowd.runner.phases)) > max(checked.length() or last, 1):
+            warnings.warn(f"The run ends before the intervention at step {last}.", stacklevel=2)
 
         self._progress: Callable[[float], None] | None = None
         self._collect_every = collect_every
@@ -102,8 +125,10 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
         self._progress = progress
         try:
             if overrides_step or self._has_own_reporters or runner.driver == "agents":
-                for _ in range(int(runner.steps_done()), last):
+                for done in range(int(runner.steps_done()), last):
                     self.step()
+                    if self.now == done:
+                        raise InputError(f"{type(self).__name__}.step must call super().step().")
                     if not self.running and steps is None:
                         break
             elif runner.steps_done() < last:
@@ -135,7 +160,12 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
 
     def fork(self, changes: Mapping[str, Any] | None = None, **slots: Any) -> Self:
         """Return an independent copy that goes on exactly as this would, but for any changes."""
-        twin = copy.deepcopy(self)
+        # People are copied one by one: following who remembers whom could overflow the stack.
+        people = self.crowd.people
+        copies: dict[int, Any] = {id(person): object.__new__(type(person)) for person in people}
+        twin = copy.deepcopy(self, copies)
+        for person in people:
+            vars(copies[id(person)]).update(copy.deepcopy(vars(person), copies))
         if changes or slots:
             twin.intervene(changes, **slots)
         return twin
@@ -156,8 +186,15 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
     # Reading
 
     def history(self) -> History:
-        """Return the record so far. Its scenario replays exactly these steps."""
-        return collect(self.crowd.runner, self.settings.model_copy(update={"steps": self.now}))
+        """Return the record so far. Its scenario replays it, but for what your own code did."""
+        so_far: dict[str, Any] = {
+            "steps": self.now,
+            "interventions": [
+                item for item in self.settings.interventions if item.step <= self.now
+            ],
+        }
+        settings = Settings.model_construct(**self.settings.parameters() | so_far)
+        return collect(self.crowd.runner, settings)
 
     @property
     def settings(self) -> Settings:
@@ -240,4 +277,13 @@ def _with_time(collector: mesa.DataCollector) -> mesa.DataCollector:
         )
     collector.model_reporters = {"time": "now"} | collector.model_reporters
     collector.model_vars = {name: [] for name in collector.model_reporters}
+    if not hasattr(collector, "_collection_steps"):
+        collector._agent_records = _ByPosition()
     return collector
+
+
+class _ByPosition(dict[int, Any]):
+    """Mesa 3.3's `batch_run` finds a model's row by position, and its agents' rows by `get`."""
+
+    def get(self, position: int, default: Any = None) -> Any:
+        return super().get(position + 1, default)

@@ -19,6 +19,9 @@ from abm.errors import InputError, suggest
 #: The most people, and the most friendships, that one run can hold.
 MOST = 1_000_000_000
 
+#: Stands for a setting left at its default, while its name is still checked.
+DEFAULT = object()
+
 Values = NDArray[np.float64]
 
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -47,13 +50,18 @@ class Declaration(BaseModel):
                 raise ValueError(f"there is no setting '{key}'. {suggest(key, cls.model_fields)}")
             if isinstance(value, bool) and cls.model_fields[key].annotation in _NUMBERS:
                 raise ValueError(f"{key} = {str(value).lower()} is not a number. Give a number.")
-        return {key: _plain(value) for key, value in given.items()}
+        return {key: _plain(value) for key, value in given.items() if value is not DEFAULT}
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Return a validated copy, without what was worked out from the old parameters."""
+        return self.model_validate(self.parameters() | dict(update or {}))
 
     def __deepcopy__(self, memo: Any = None) -> Self:
         return self  # it is frozen
 
     def parameters(self, brief: bool = False) -> dict[str, Any]:
         """Return the declared values by name: all, or only those that differ from the default."""
+        brief = brief and type(self).__module__.startswith("abm.")  # users edit their defaults
         return {
             name: getattr(self, name)
             for name, field in type(self).model_fields.items()

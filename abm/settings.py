@@ -16,6 +16,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from abm import policies
 from abm.changes import with_changes
 from abm.engine.network import Network
+from abm.engine.rule_code import is_users
 from abm.errors import InputError, suggest
 from abm.person import Person
 from abm.policies import Accept, Answer, Arrivals, Cap, Departures, Distribution, Schedule, Target
@@ -217,12 +218,18 @@ class Settings(Declaration):
         slots = (self.schedule, self.target, self.accept, self.answer, self.departures)
         return _policies_in([*slots, *self.caps.values()])
 
+    def users_policies(self) -> list[Policy]:
+        """Return the policies of the user's own that act or that describe newcomers."""
+        describing = [self.arrivals, self.wealth, *self.traits.values(), *self.groups.values()]
+        policies = (*self.acting_policies(), *_policies_in(describing))
+        return [policy for policy in policies if is_users(type(policy))]
+
 
 def _policies_in(value: Any) -> Iterator[Policy]:
     if isinstance(value, Policy):
         yield value
     if isinstance(value, Declaration):
         value = list(value.parameters().values())
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
         for item in value:
             yield from _policies_in(item)

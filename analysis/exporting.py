@@ -30,7 +30,9 @@ def export(
         raise InputError(f"{path} names no known format. End it in one of {', '.join(writers)}.")
     people, friendships = history.people, history.friendships
     if at is not None:
-        people, friendships = history.people_at(moment(at)), history.friendships_at(at)
+        if not 0 <= moment(at) <= history.end:
+            raise InputError(f"The moment {at:g} is outside the run. Give 0 to {history.end:g}.")
+        people, friendships = history.people_at(at), history.friendships_at(at)
     with atomic(path, overwrite=overwrite) as draft:
         writers[suffix](people, friendships, draft)
 
@@ -71,6 +73,8 @@ def _write_graphml(people: pd.DataFrame, friendships: pd.DataFrame, path: Path) 
 
 
 def _write_gexf(people: pd.DataFrame, friendships: pd.DataFrame, path: Path) -> None:
+    reserved = ("start", "end", "id", "pid", "parents", "spells", "slices", "viz")
+    people = people.rename(columns={name: f"trait_{name}" for name in reserved})
     spans = {"join_time": "start", "time": "start", "leave_time": "end", "end_time": "end"}
     tables = (
         table.rename(columns=spans).astype({"start": float}) for table in (people, friendships)

@@ -68,8 +68,10 @@ def _entry_point(root: ObjectType) -> Any:
     function.__qualname__ = root.name
     try:
         return numba.njit(types.int64(types.int64), cache=True)(function)
-    except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
-        raise CannotCompileError(_first_obstacle(str(error))) from error
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # Numba meets Python that it does not know in many ways
+        raise CannotCompileError(_first_obstacle(f"{error}\n{type(error).__name__}")) from error
 
 
 def _first_obstacle(report: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from abm.engine.ledger import PASSED
 from abm.engine.luck import Luck
 from abm.engine.network import Network
-from abm.engine.state import NOBODY, Ints, State, ints, widened
+from abm.engine.state import NOBODY, Ints, State, ints, widened, yes_or_no
 
 
 class Unguarded(State):
@@ -37,20 +37,20 @@ class Guard(Unguarded):
         self.cap, self.outcome, self.sent, self.rest = cap, outcome, sent, rest
 
     def screen_asker(self, network: Network, person: int, sending: bool) -> int:
-        if sending and not self.cap.may_ask(network, person):
+        if sending and not yes_or_no(self.cap.may_ask(network, person)):
             return self.outcome
         if sending and self.cap.counts_sent:
             most, window = self.cap.allowance()
             if self.sent.count(network, person, window) >= most:
                 return self.outcome
-        if not self.cap.has_room(network, person):
+        if not yes_or_no(self.cap.has_room(network, person)):
             return self.outcome
         return self.rest.screen_asker(network, person, sending)
 
     def screen_recipient(self, network: Network, person: int, sending: bool) -> int:
-        if sending and not self.cap.may_be_asked(network, person):
+        if sending and not yes_or_no(self.cap.may_be_asked(network, person)):
             return self.outcome + 1
-        if not self.cap.has_room(network, person):
+        if not yes_or_no(self.cap.has_room(network, person)):
             return self.outcome + 1
         return self.rest.screen_recipient(network, person, sending)
 

@@ -306,6 +306,7 @@ _define(
 )
 _define(len, (ColumnType,), lambda _: types.int64, _length)
 _define(state.prefetch, (ColumnType, types.Integer), lambda _: types.none, _prefetch)
+_define(state.yes_or_no, (types.Boolean,), lambda _: types.boolean, lambda *call: call[-1][0])
 _define(operator.eq, (WordType, types.StringLiteral), lambda _: types.boolean, _word_is)
 _define(operator.ne, (WordType, types.StringLiteral), lambda _: types.boolean, _word_is_not)
 lower_builtin("getiter", ColumnType)(_iterate)

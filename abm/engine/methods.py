@@ -5,13 +5,17 @@ again for every caller. Here a method is only translated, and the whole loop is 
 """
 
 import inspect
+import math
+import operator
 from functools import cache, cached_property
 from types import FunctionType
 from typing import Any
 
 import numba
-from numba.core import compiler, errors, registry
+from numba.core import compiler, errors, ir, registry
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.untyped_passes import IRProcessing
 
 from abm.engine.rule_code import with_compiled_helpers
 
@@ -60,7 +64,7 @@ class OwnMethod:
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt = False
         flags.forceinline = not hasattr(self._function, "out_of_line")
-        library: Any = _Part(target.target_context.codegen(), self._function.__name__)  # type: ignore[no-untyped-call]
+        library: Any = _Part(target.target_context.codegen(), self._function.__name__)
         contexts = (target.typing_context, target.target_context)
         result = compiler.compile_extra(*contexts, self._function, args, None, flags, {}, library)
         if not flags.forceinline:
@@ -69,6 +73,40 @@ class OwnMethod:
 
 
 own_method = cache(OwnMethod)
+
+
+def _is_power(value: Any) -> bool:
+    is_operation = isinstance(value, ir.Expr) and value.op.endswith("binop")
+    return is_operation and value.fn in (operator.pow, operator.ipow)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _RealPowers(FunctionPass):
+    """Make ``2 ** -age`` a fraction, as in Python. Numba's power of whole numbers would be 0."""
+
+    _name = "befriend_real_powers"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for assignment in block.find_insts(ir.Assign):
+                value = assignment.value
+                if isinstance(value, ir.Global) and value.value is pow:
+                    value.value = math.pow
+                elif _is_power(value):
+                    assignment.value = ir.Expr.binop(operator.pow, value.lhs, value.rhs, value.loc)
+                    assignment.value.fn = math.pow
+        return True
+
+
+class _UsersPipeline(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_RealPowers, IRProcessing)
+        passes.finalize()
+        return [passes]
 
 
 class UsersMethod:
@@ -93,4 +131,6 @@ class UsersMethod:
         # Cached machine code is linked by name, so each edit needs a name of its own.
         copy.__qualname__ += f"_{self._digest}"
         inner: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": True}
-        return numba.njit(forceinline=True, boundscheck=True, **inner)(copy)
+        return numba.njit(
+            forceinline=True, boundscheck=True, pipeline_class=_UsersPipeline, **inner
+        )(copy)

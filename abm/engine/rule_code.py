@@ -11,8 +11,8 @@ import pickle
 import random
 from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cache, cached_property, partial
+from itertools import chain, pairwise
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -70,7 +70,13 @@ def _referred_to(function: FunctionType) -> dict[str, Any]:
 def _reachable(value: Any, names: frozenset[str], seen: set[Any]) -> Iterator[Any]:
     """Yield a value and whatever a user's code can reach through it by these names."""
     value = _unwrapped(value)
-    if not (isinstance(value, FunctionType | ModuleType) and is_users(value)):
+    if isinstance(value, partial):
+        value = [value.func, *value.args, value.keywords]
+    if isinstance(value, dict | list) and id(value) not in seen:
+        seen.add(id(value))
+        for item in chain(*value.items()) if isinstance(value, dict) else value:
+            yield from _reachable(item, names, seen)
+    elif not (isinstance(value, FunctionType | ModuleType) and is_users(value)):
         yield value
     elif isinstance(value, ModuleType) and (value, names) not in seen:
         seen.add((value, names))
@@ -108,7 +114,7 @@ def _value_bytes(value: Any) -> bytes:
         return repr(list(value)).encode()
     if isinstance(value, ModuleType | type) or (callable(value) and hasattr(value, "__name__")):
         return f"{getattr(value, '__module__', '')}.{value.__name__}".encode()
-    # Numba refuses containers and other objects, so only their type matters.
+    # Numba refuses other objects, so only their type matters.
     is_plain = isinstance(value, int | float | complex | str | bytes | Enum)
     return repr(value if is_plain else type(value)).encode()
 
@@ -122,13 +128,40 @@ def digest_of(*values: Any) -> str:
     return digest.hexdigest()
 
 
-def _reaches_numpy_random(function: FunctionType) -> bool:
+@cache
+def _steps_of(code: CodeType) -> list[tuple[dis.Instruction, dis.Instruction]]:
+    return list(pairwise(dis.get_instructions(code)))
+
+
+def _reaches_random(function: FunctionType) -> bool:
+    """Find ``np.random``, or an import of either module inside the function."""
     return any(
-        first.opname == "LOAD_GLOBAL"
-        and function.__globals__.get(first.argval) is np
-        and second.argval == "random"
-        for first, second in pairwise(dis.get_instructions(function))
+        (second.opname == "IMPORT_NAME" and second.argval in ("random", "numpy.random"))
+        or (
+            first.opname == "LOAD_GLOBAL"
+            and function.__globals__.get(first.argval) is np
+            and second.argval == "random"
+        )
+        for first, second in _steps_of(function.__code__)
     )
+
+
+def _column_written(function: FunctionType) -> str | None:
+    """Find ``network.column[person] = ...``: a store that starts where such a load does."""
+
+    def start(step: dis.Instruction) -> Any:
+        return step.positions and (step.positions.lineno, step.positions.col_offset)
+
+    steps = _steps_of(function.__code__)
+    stores = {start(step) for _, step in steps if step.opname == "STORE_SUBSCR"}
+    for owner, step in steps:
+        if (
+            step.opname == "LOAD_ATTR"
+            and owner.argrepr.endswith("network")
+            and start(step) in stores
+        ):
+            return str(step.argval)
+    return None
 
 
 def methods_of(cls: type) -> dict[str, FunctionType]:
@@ -164,10 +197,15 @@ class RuleCode:
         """Return a text that changes whenever the behaviour could."""
         return digest_of(_own_source_digest(), *self.cls.__mro__, *self._reached)
 
+    def column_written(self) -> str | None:
+        """Name a column of the network to which the code assigns, if there is one."""
+        functions = (item for item in self._reached if isinstance(item, FunctionType))
+        return next(filter(None, map(_column_written, filter(is_users, functions))), None)
+
     def draws_unseeded(self) -> bool:
         """Say whether the code uses `random` or `numpy.random`, which the seed does not govern."""
         for item in self._reached:
-            if isinstance(item, FunctionType) and _reaches_numpy_random(item):
+            if isinstance(item, FunctionType) and _reaches_random(item):
                 return True
             owner = getattr(item, "__self__", item) if inspect.isroutine(item) else item
             if owner is random or owner is np.random:

@@ -20,7 +20,7 @@ from abm.engine.population import (
     people_with_values,
     planned_arrivals,
 )
-from abm.engine.rule_code import is_users, read_code
+from abm.engine.rule_code import read_code
 from abm.engine.simulation import DONE, NEEDS_ROOM, Simulation
 from abm.engine.state import floats, ints
 from abm.errors import InputError, RunError, suggest
@@ -54,6 +54,7 @@ class Runner:
         self.horizon = settings.length() or 16
         self._compiled: Compiled | None = None
         self._plan: tuple[object, np.ndarray] = (None, np.empty(0))
+        self._digests: list[str] = []
         self._effort_per_slice = 4096
         self.driver, self.reason = "compiled", "every rule compiles"
         if settings.person is not None and engine == "compiled":
@@ -73,6 +74,8 @@ class Runner:
         phases = settings.phases()
         self._check_rest_of_run(settings, phases)
         self.settings, self.phases = settings, phases
+        rules = (rule for phase in phases.values() for rule in phase.users_policies())
+        self._users_classes = list(dict.fromkeys(map(type, rules)))
         self._equipped_for: Settings | None = None
 
     def _check_rest_of_run(self, settings: Settings, phases: dict[int, Settings]) -> None:
@@ -80,7 +83,7 @@ class Runner:
         people = network.joined or (settings.initial.people if settings.initial else 0)
         present = network.population if network.joined else people
         for phase in phases.values():
-            _refuse_unseeded_rules(phase)
+            _refuse_unruly_code(phase)
         ahead = forecast_rest(phases, self.seed, self._planned, network.now, people, present)
         check_fits(settings, ahead, self.horizon, with_agents=self.driver == "agents")
         if settings.length() is not None:
@@ -91,6 +94,9 @@ class Runner:
         if last_step > self.horizon:
             self.horizon = max(last_step, 2 * self.horizon)
             self.adopt(self.settings)
+        # In a notebook, a helper or constant of a user's rule can change between calls.
+        if (digests := [read_code(cls).digest for cls in self._users_classes]) != self._digests:
+            self._digests, self._equipped_for = digests, None
         while (done := self.steps_done()) < last_step:
             step = int(done) + 1
             if self._equipped_for is not (phase := self.phase_at(step)):
@@ -255,10 +261,16 @@ def _room(current: int, needed: int, expected: int, what: str) -> int:
     return min(size, MOST) if what else size
 
 
-def _refuse_unseeded_rules(settings: Settings) -> None:
-    for policy in settings.acting_policies():
-        if is_users(type(policy)) and read_code(type(policy)).draws_unseeded():
+def _refuse_unruly_code(settings: Settings) -> None:
+    for policy in settings.users_policies():
+        code, name = read_code(type(policy)), type(policy).__name__
+        if code.draws_unseeded():
             raise InputError(
-                f"{type(policy).__name__} draws from `random` or `numpy.random`, so the seed would "
-                "not repeat the run. Draw from its `luck`: luck.random() or luck.below(n)."
+                f"{name} draws from `random` or `numpy.random`, so the seed would not repeat the "
+                "run. Draw from its `luck`, or from the `rng` or `fractions` that it is given."
+            )
+        if column := code.column_written():
+            raise InputError(
+                f"{name} writes network.{column}, and rules may only read. "
+                "Change wealth or a trait from a subclass of Person."
             )

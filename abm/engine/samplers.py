@@ -129,7 +129,7 @@ class ByWeight(Sampler):
         if beyond := reads & _BEYOND_ONE_ROW:
             raise InputError(
                 f"{type(rule).__name__}.weight reads network.{min(beyond)}, but a weight may "
-                "depend only on the person's own columns and the clock. Subclass Target and "
+                "depend only on degree, wealth, group, traits and age. Subclass target.Chosen and "
                 "write `choose` instead."
             )
         people = len(network.degree)

@@ -21,7 +21,7 @@ from abm.engine.luck import DEPARTURE, LINE_UP, TURN, Luck
 from abm.engine.network import Network
 from abm.engine.queue import Queue
 from abm.engine.samplers import Sampler
-from abm.engine.state import NOBODY, State, ints, out_of_line
+from abm.engine.state import NOBODY, State, ints, out_of_line, yes_or_no
 
 #: Why `advance` returned.
 DONE, PAUSED, NEEDS_ROOM = range(3)
@@ -115,7 +115,7 @@ class Simulation(State):
         return ACCEPTED
 
     def consider(self, asker: int, recipient: int) -> bool:
-        return bool(self.accept.accepts(self.network, asker, recipient, self.luck))
+        return yes_or_no(self.accept.accepts(self.network, asker, recipient, self.luck))
 
     def _asks_elsewhere(self, outcome: int) -> bool:
         if outcome >= FIRST_CAP:
@@ -178,7 +178,9 @@ class Simulation(State):
         leaving = 0
         for person in network.everyone():
             self.luck.turn_to(DEPARTURE, network.now, person, 0)
-            if network.age(person) > 0 and self.departures.leaves(network, person, self.luck):
+            if network.age(person) > 0 and yes_or_no(
+                self.departures.leaves(network, person, self.luck)
+            ):
                 self.leavers[leaving] = person
                 leaving += 1
         for person in self.leavers[:leaving]:

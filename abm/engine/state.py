@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
+from abm.errors import InputError
+
 if TYPE_CHECKING:
     Ints = memoryview[int]
     Floats = memoryview[float]
@@ -85,6 +87,16 @@ def out_of_line(method: Function) -> Function:
 
 def prefetch(column: Ints | Floats, index: int) -> None:
     """In compiled code, start to load a cell that will soon be read. Any index is safe."""
+
+
+def yes_or_no(answer: object) -> bool:
+    """Refuse a rule's answer that is a chance, or missing: either would pass for a yes or a no."""
+    if isinstance(answer, bool | np.bool_):
+        return bool(answer)
+    raise InputError(
+        f"A rule returned {answer!r} where True or False is needed. "
+        "For a chance, return luck.random() < chance."
+    )
 
 
 def sort_by(entries: Ints, keys: Floats) -> None:

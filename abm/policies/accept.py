@@ -10,6 +10,7 @@ from pydantic import Field
 
 from abm.engine.luck import Luck
 from abm.engine.network import Network
+from abm.engine.state import yes_or_no
 from abm.policy import Chance, Policy, Positive
 
 
@@ -108,9 +109,9 @@ class _Both(Accept):
     is_listed: ClassVar[bool] = False
 
     def accepts(self, network: Network, asker: int, recipient: int, luck: Luck) -> bool:
-        if not self.first.accepts(network, asker, recipient, luck):
+        if not yes_or_no(self.first.accepts(network, asker, recipient, luck)):
             return False
-        return bool(self.second.accepts(network, asker, recipient, luck))
+        return yes_or_no(self.second.accepts(network, asker, recipient, luck))
 
 
 class Product(Accept):

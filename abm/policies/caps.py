@@ -5,10 +5,10 @@ and the side, such as ``friends_recipient``.
 """
 
 import math
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from abm.engine.luck import Luck
 from abm.engine.network import Network
@@ -23,6 +23,16 @@ class Cap(Policy):
 
     #: Whether the engine must count each person's recent requests against `allowance`.
     counts_sent: ClassVar[bool] = False
+
+    @model_validator(mode="after")
+    def _check_has_rule(self) -> Self:
+        rules = ("may_ask", "may_be_asked", "has_room", "allowance")
+        if all(getattr(type(self), rule) is getattr(Cap, rule) for rule in rules):
+            raise ValueError(
+                f"{type(self).__name__} would never block. "
+                "Give it a method may_ask, may_be_asked or has_room."
+            )
+        return self
 
     def may_ask(self, network: Network, person: int) -> bool:
         """Say whether a person may send a request."""

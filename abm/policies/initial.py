@@ -58,10 +58,12 @@ class Given(Initial):
 
     @classmethod
     def from_networkx(cls, graph: nx.Graph, columns: Iterable[str] = ("wealth",)) -> Given:
-        """Take nodes in order, with those `columns` that they have. Directions and repeats go."""
-        number = {node: index for index, node in enumerate(graph)}
+        """Take nodes, with those `columns` that they have. Nodes 0 to n - 1 keep their numbers,
+        and others are numbered in order. Directions and repeats go."""
+        nodes = sorted(graph) if set(graph) == set(range(len(graph))) else list(graph)
+        number = {node: index for index, node in enumerate(nodes)}
         pairs = {frozenset(edge): (number[edge[0]], number[edge[1]]) for edge in graph.edges()}
-        found = {name: dict(graph.nodes(data=name)) for name in columns}
+        found = {name: {node: graph.nodes[node].get(name) for node in nodes} for name in columns}
         found = {name: row for name, row in found.items() if set(row.values()) - {None}}
         for name, values in found.items():
             for node in (node for node, value in values.items() if value is None):
@@ -69,6 +71,6 @@ class Given(Initial):
         return cls(
             people=len(number),
             friendships=tuple(pairs.values()),
-            labels=tuple(map(str, graph)),
+            labels=tuple(map(str, nodes)),
             columns={name: tuple(values.values()) for name, values in found.items()},
         )

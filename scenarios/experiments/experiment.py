@@ -48,7 +48,7 @@ class Experiment:
         except ValidationError as error:
             raise explained(error) from None
         self.arms = arms_of(self.design, scenario.settings)
-        self.yardstick = Yardstick.of(self.design, self.arms[0].settings)
+        self.yardstick = Yardstick.of(self.design, [arm.settings for arm in self.arms])
         seeds = (self.design.seed, self.arms[0].settings.seed, 0)
         self.seed = next(seed for seed in seeds if seed is not None)
         for arm in self.arms:
@@ -169,7 +169,7 @@ class Experiment:
                 f"{folder} holds a different experiment: its settings, your code or the draws of "
                 "befriend have changed. Choose another folder, or replace it with --overwrite."
             )
-        if journal.is_other:
+        if overwrite:
             for name in reversed(_outputs(folder)):
                 (folder / name).unlink(missing_ok=True)
             journal.start_over(identity)

@@ -52,7 +52,8 @@ class Yardstick:
     classes: dict[str, tuple[np.ndarray, list[str]]]
 
     @classmethod
-    def of(cls, design: Design, baseline: Settings) -> Yardstick:
+    def of(cls, design: Design, arms: list[Settings]) -> Yardstick:
+        baseline, longest = arms[0], max(arm.length() or 0 for arm in arms)
         known = (*analysis.MEASURES, *analysis.NEWCOMER_MEASURES, *_OF_A_RUN)
         names, functions = list[str](), {}
         for measure in design.measures:
@@ -75,7 +76,7 @@ class Yardstick:
                 f"With newcomer_age = {age}, nobody could be followed to that age. "
                 f"Make it less than {span}."
             )
-        classes = _classes(design, baseline)
+        classes = _classes(design, baseline, longest)
         return cls(tuple(names), functions, design.moments, fork_at, age, classes)
 
     def measure(self, history: History) -> dict[Key, float]:
@@ -141,9 +142,11 @@ class Yardstick:
                     yield (BY_CLASS + by, measure, name), value
 
 
-def _classes(design: Design, baseline: Settings) -> dict[str, tuple[np.ndarray, list[str]]]:
+def _classes(
+    design: Design, baseline: Settings, last_step: int
+) -> dict[str, tuple[np.ndarray, list[str]]]:
     sample = draw_people(baseline, 0, min(100_000, people_with_values(baseline, 1)))
-    steps = np.arange(float(baseline.initial is None), (baseline.length() or 0) + 1)
+    steps = np.arange(float(baseline.initial is None), last_step + 1)
     columns = {"wealth": sample["wealth"], "cohort": steps}
     columns |= {name: sample[name] for name in baseline.traits}
     classes = {name: equal_classes(np.sort(values), _CLASSES) for name, values in columns.items()}

@@ -122,7 +122,13 @@ def test_chance_that_escapes_the_seed_is_refused():
         def accepts(self, network, asker, recipient, luck):
             return np.random.default_rng().random() < 0.5
 
-    for rule in (Stdlib(), Numpy()):
+    class Local(Accept):
+        def accepts(self, network, asker, recipient, luck):
+            from random import random
+
+            return random() < 0.5
+
+    for rule in (Stdlib(), Numpy(), Local()):
         with pytest.raises(abm.InputError, match="Draw from its `luck`"):
             model(arrivals=crowd(9), accept=rule, steps=1)
 
@@ -137,3 +143,53 @@ def test_an_interrupted_run_goes_on_to_the_same_history():
         running.run(progress=interrupt)
     assert 0 < running.friendships < 27_000
     assert_same(running.run(), abm.tpa(3, [9000, 9000], rng=1).run())
+
+
+FADE = 2
+
+
+class Fickle(Accept):
+    def accepts(self, network, asker, recipient, luck):
+        chance = FADE ** -network.age(recipient) * pow(1 + network.degree[asker], -1)
+        chance **= 1
+        return luck.random() < chance
+
+
+def test_powers_mean_what_they_do_in_python_and_a_constant_can_change_in_mid_run(monkeypatch):
+    histories = []
+    for engine in ("compiled", "agents"):
+        monkeypatch.setitem(globals(), "FADE", 2)
+        running = model(arrivals=crowd(200), accept=Fickle(), steps=8, engine=engine)
+        running.run(4)
+        monkeypatch.setitem(globals(), "FADE", 1)
+        histories.append(running.run())
+    assert_same(*histories)
+    accepted = histories[0].steps["accepted"]
+    assert 0 < accepted[3] < accepted[4] / 3
+
+
+@pytest.mark.filterwarnings("ignore:Agents drive")
+@pytest.mark.parametrize("engine", ["auto", "agents"])
+def test_a_chance_is_not_taken_for_a_yes(engine):
+    class Forgetful(Accept):
+        def accepts(self, network, asker, recipient, luck):
+            return 0.1
+
+    with pytest.raises(abm.InputError, match=r"returned 0\.1 where True or False"):
+        model(arrivals=crowd(9), accept=Forgetful(), steps=1, engine=engine).run()
+
+
+def test_rules_that_write_or_that_do_nothing_are_refused():
+    class Generous(Accept):
+        def accepts(self, network, asker, recipient, luck):
+            network.wealth[recipient] += 50
+            return True
+
+    class Misspelt(caps.Cap):
+        def can_ask(self, network, person):
+            return False
+
+    with pytest.raises(abm.InputError, match=r"writes network\.wealth"):
+        model(arrivals=crowd(9), accept=Generous(), steps=1)
+    with pytest.raises(ValueError, match="would never block"):
+        Misspelt()

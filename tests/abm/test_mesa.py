@@ -63,6 +63,41 @@ def test_batch_run_sweeps_policies():
     assert 0 < tight["made"] <= 20 < loose["made"]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_batch_run_reports_the_model_and_its_agents_at_the_same_step():
+    collector = mesa.DataCollector({"made": "friendships"}, {"friends": "degree"})
+    parameters = {
+        "arrivals": "constant",
+        "steps": 3,
+        "engine": "agents",
+        "datacollector": collector,
+    }
+    rows = mesa.batch_run(abm.FriendshipModel, parameters, display_progress=False)
+    assert len(rows) == 30
+    assert sum(row["friends"] for row in rows) == 2 * rows[0]["made"]
+
+
+def test_assigning_to_a_slot_is_an_intervention():
+    running = model(arrivals=crowd(20), accept=accept.Fixed(chance=1), steps=2)
+    running.step()
+    running.accept = running.accept.model_copy(update={"chance": 0})
+    history = running.run()
+    assert history.steps["accepted"][1] == 0 < history.steps["accepted"][0]
+    assert history.scenario["interventions"][0]["step"] == 2
+
+
+def test_people_who_remember_each_other_can_be_forked():
+    class Follower(abm.Person):
+        def step(self):
+            self.idol = self.model.crowd.people[(self.unique_id + 1) % 2000]
+
+    running = model(arrivals=crowd(2000), person=Follower, steps=2)
+    running.step()
+    first, second, *_ = running.fork().agents
+    assert first.idol is second
+    assert second.model is not running
+
+
 def test_a_subclass_that_changes_nothing_gives_the_same_history():
     class Same(abm.Person):
         pass

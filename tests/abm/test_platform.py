@@ -238,3 +238,40 @@ def test_a_whole_platform_compiles_and_resumes_across_drivers(tmp_path):
     running.save(tmp_path)
     assert_same(running.fork().run(), whole)
     assert_same(abm.FriendshipModel.load(tmp_path, engine="compiled").run(), whole)
+
+
+def test_a_shortened_expiry_holds_for_requests_that_already_wait():
+    running, (a, b) = idle(2, answer=answer.Inbox(delay=9))
+    a.request(b)
+    running.run(4)
+    running.intervene(answer=answer.Inbox(expiry=2))
+    running.step()
+    assert outcomes(running) == ["expired"]
+
+
+def test_a_request_read_later_gets_the_answer_that_it_would_have_got_at_once():
+    once = {"arrivals": crowd(300), "schedule": schedule.Fading(fade=[1]), "accept": "fixed"}
+    at_once, later = (model(**once, answer=way, steps=2).run() for way in ("at_once", "inbox"))
+    pairs = [set(history.to_networkx().edges) for history in (at_once, later)]
+    assert len(pairs[0]) > 200
+    assert len(pairs[0] ^ pairs[1]) <= at_once.outcomes["already_friends"]
+
+
+def test_reading_a_request_does_not_count_as_sending_it_again():
+    running, (a, b, c) = idle(3, answer="inbox", caps=[caps.Requests(limit=1)])
+    a.request(b)
+    running.step()
+    assert a.request(c) == "pending"
+
+
+def test_newcomers_who_fall_out_can_make_up_in_the_same_step():
+    _, (a, b) = idle(2)
+    a.request(b)
+    a.unfriend(b)
+    assert b.request(a) == "accepted"
+
+
+def test_a_change_of_wealth_applies_to_later_arrivals_only():
+    change = {"step": 3, "set": {"wealth.value": 7}}
+    history = model(arrivals=flow(1), interventions=[change], steps=4).run()
+    assert history.people["wealth"].tolist() == [1, 1, 7, 7]

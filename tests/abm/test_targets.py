@@ -233,5 +233,5 @@ def test_a_weight_may_not_depend_on_other_people():
         def weight(self, network, person):
             return network.mutual_friends(person, 0)
 
-    with pytest.raises(abm.InputError, match="only on the person's own columns"):
+    with pytest.raises(abm.InputError, match=r"Subclass target\.Chosen"):
         model(arrivals=crowd(3), target=Social(), steps=1)

@@ -254,3 +254,24 @@ def test_a_blocked_request_is_lost_or_sent_elsewhere(turns):
     )
     assert lost["friends_recipient"] > 0
     assert redirected.sum() - redirected["friends_recipient"] == lost.sum()
+
+
+def test_patience_counts_refusals_in_a_row():
+    patient = schedule.Newcomers(friends=8, patience=4)
+    log = requests(arrivals=crowd(150), schedule=patient, accept="fixed", steps=1)
+    turns = log.groupby("requester")["outcome"].agg(lambda ends: "".join(end[0] for end in ends))
+    assert (turns.str.contains("g") == turns.str.contains("dddd")).all()
+    assert turns.str.count("d").max() > 4
+
+
+def test_ties_of_wealth_are_broken_at_random():
+    log = requests(**wealths(1, 1, 5), schedule=schedule.Everyone(order="wealth"), steps=400)
+    assert p_value(log["requester"][1::3], [1, 1, 0]) > FALSE_ALARM
+
+
+def test_closeness_of_joining_counts_in_both_directions():
+    close = accept.JoinCloseness(half_life=0.01)
+    history = model(arrivals=flow(20), accept=close, steps=4).run()
+    joined, pairs = history.people["join_time"].to_numpy(), history.friendships
+    assert len(pairs) > 20
+    assert (joined[pairs["requester"]] == joined[pairs["recipient"]]).all()

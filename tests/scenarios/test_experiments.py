@@ -1,6 +1,7 @@
 """Experiments from Python: their design, their statistics and their folders."""
 
 import os
+from functools import partial
 from math import comb
 
 import pandas as pd
@@ -33,6 +34,23 @@ def test_each_row_is_the_run_that_its_seed_and_settings_give():
         assert row["degree_gini"] == analysis.summary(history)["degree_gini"]
         assert row["newcomer_friends"] == analysis.newcomers(history, 2)["newcomer_friends"]
         assert row["share_at_cap"] == analysis.share_at_cap(history)
+
+
+def test_newcomers_caps_and_gains_are_measured_as_defined_after_a_fork():
+    scenario = SMALL | {"departures": {"kind": "fixed", "rate": 0.1}, "wealth": "equal"}
+    design = {"fork_at": 3, "measures": "newcomers", "newcomer_age": 1, "by": "wealth"}
+    experiment = Experiment(scenario, replicates=1, vary={CAP: ["off", 2]}, **design)
+    results = experiment.run(engine="agents")
+    settings, seed = experiment.arms[1].settings.parameters(), results.runs["seed"][1]
+    history = abm.FriendshipModel(**settings, rng=seed, engine="agents").run()
+
+    assert results.runs["newcomers"][1] == 15 * len([4, 5, 6, 7])
+    later = history.steps.query("time > 3").sum()
+    blocked = results.caps.set_index("outcome")["mean"]
+    assert blocked["friends_asker"] == later["friends_asker"] / later["requests"]
+    gains = results.gains("wealth").query("arm != baseline").set_index("measure")["mean"]
+    assert gains["mean_friends"] == pytest.approx(analysis.summary(history)["mean_degree"])
+    assert gains["share_stayed"] == len(history.people_at()) / 120
 
 
 def test_intervals_are_those_of_a_paired_t_test():
@@ -199,6 +217,31 @@ def test_a_folder_that_holds_something_else_is_refused(tmp_path):
     assert (tmp_path / "out" / "effects.csv").read_text() == before
     run(out=tmp_path / "out", seed=2, options={"overwrite": True}, **design)
     assert (tmp_path / "out" / "effects.csv").read_text() != before
+
+
+def test_a_changed_default_or_argument_of_the_users_makes_another_experiment(tmp_path):
+    def design(default, least):
+        class Mine(accept.Fixed):
+            chance: float = default
+
+        def hubs(history, least):
+            return (analysis.degrees(history) >= least).sum()
+
+        return {
+            "vary": {"accept": ["always", Mine()]},
+            "measures": partial(hubs, least=least),
+            "by": [],
+        }
+
+    run(out=tmp_path, **design(0.1, 2))
+    for edited in (design(0.9, 2), design(0.1, 5)):
+        with pytest.raises(abm.InputError, match="different experiment"):
+            run(out=tmp_path, **edited)
+    told = []
+    run(out=tmp_path, options={"progress": told.append}, **design(0.1, 2))
+    assert told == []
+    run(out=tmp_path, options={"progress": told.append, "overwrite": True}, **design(0.1, 2))
+    assert told[-1] == 8
 
 
 def test_the_report_has_every_part_and_keeps_names_as_text(tmp_path):

@@ -112,6 +112,21 @@ def test_set_adds_changes_and_removes():
     assert changed("demo", "arrivals.ceiling=off").arrivals.ceiling is None
 
 
+@pytest.mark.parametrize(
+    "name", ["caps.friend.limit", "caps.friends.dorp", "arrivals.celing", "acept"]
+)
+def test_a_mistyped_name_is_refused_even_when_turned_off(name):
+    with pytest.raises(abm.InputError, match="Did you mean"):
+        scenarios.load("market", {name: "off"})
+
+
+def test_an_interventions_own_changes_can_be_changed():
+    change = {"step": 2, "set": {"caps.friends.limit": 3}}
+    scenario = scenarios.load("market", {"interventions": [change]})
+    lifted = scenario.changed({"interventions.0.set.caps.friends.limit": "off"})
+    assert lifted.settings.phases()[2].caps == {}
+
+
 def test_tables_from_elsewhere_run_no_code(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rules.py").write_text("open('ran', 'w')")
@@ -138,6 +153,7 @@ def places(node):
             yield from places(node[key])
 
 
+@pytest.mark.filterwarnings("ignore:The run ends before")
 def test_a_mangled_scenario_runs_or_gets_a_clear_error():
     rng, refused = random.Random(1), 0
     texts = [scenarios.load(name).to_toml() for name in ("demo", "platform", "tpa", "ba")]
