@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from abm.errors import InputError
 from abm.storage import PathLike, atomic
@@ -134,7 +136,9 @@ class History:
         rows = {}
         for name in TABLES:
             if (table := getattr(self, name)) is not None:
-                table.to_parquet(draft / f"{name}.parquet", index=False, write_page_checksum=True)
+                # For a small table, `to_parquet` takes twice as long.
+                columns = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+                pq.write_table(columns, draft / f"{name}.parquet", write_page_checksum=True)
                 rows[name] = len(table)
         manifest = {
             "format": FORMAT,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from numpy.polynomial import Polynomial
-from scipy.optimize import minimize
+from scipy.optimize import leastsq
 from scipy.special import expit
 
 from abm.errors import InputError
@@ -84,7 +84,7 @@ def fit_join_curve(history: History, *, points: int | None = None) -> JoinCurveF
     shares, times = curve.to_numpy(), np.linspace(0, 1, len(curve))
     quartic = Polynomial(np.polynomial.polynomial.polyfit(times, shares, 4))
     mmf, mmf_shares = _fit_mmf(times, shares)
-    fits = curve.to_frame().assign(quartic=quartic(times), mmf=mmf_shares)
+    fits = {"share": shares, "quartic": quartic(times), "mmf": mmf_shares}
     quartic_r2, mmf_r2 = (
         float(1 - ((fits[law] - shares) ** 2).mean() / shares.var()) for law in ("quartic", "mmf")
     )
@@ -95,29 +95,34 @@ def fit_join_curve(history: History, *, points: int | None = None) -> JoinCurveF
         label = "sigmoidal" if mmf_r2 >= GOOD_FIT else "events-oriented"
     shape = "in bursts" if label == "events-oriented" else _shape(times, shares)
     coefficients = tuple(np.asarray(quartic.coef, np.float64).tolist())
-    return JoinCurveFit(label, shape, area, quartic_r2, mmf_r2, coefficients, mmf, fits)
+    table = pd.DataFrame(fits, curve.index)
+    return JoinCurveFit(label, shape, area, quartic_r2, mmf_r2, coefficients, mmf, table)
 
 
 def _fit_mmf(times: Floats, shares: Floats) -> tuple[tuple[float, ...], Floats]:
     """Fit the MMF curve, which is logistic in log time, and linear in a and c given the rest."""
     logs = np.log(times.clip(1e-300))
+    mean = shares.mean()
 
-    def fit(guess: Floats) -> tuple[Floats, Floats]:
-        log_midpoint, log_power = guess
-        rise = expit(math.exp(log_power) * (logs - log_midpoint))
-        design = np.column_stack([1 - rise, rise])
-        levels = np.linalg.lstsq(design, shares)[0]
-        return levels, design @ levels
+    def fit(guess: Floats) -> tuple[tuple[float, ...], Floats]:
+        log_midpoint, log_power = min(max(guess[0], -12), 4), min(max(guess[1], -3), 4)
+        power = math.exp(log_power)
+        rise = expit(power * (logs - log_midpoint))
+        centred = rise - (level := rise.sum() / len(rise))
+        height = centred @ shares / (centred @ centred + 1e-300)
+        first = mean - height * level
+        return (first, math.exp(power * log_midpoint), first + height, power), first + height * rise
 
-    def error(guess: Floats) -> float:
-        return float(((fit(guess)[1] - shares) ** 2).sum())
+    def misses(guess: Floats) -> Floats:
+        return fit(guess)[1] - shares
 
     halfway = logs[max(1, int(np.argmax(shares >= 0.5)))]
-    start = min((np.array([halfway, log_power]) for log_power in (-0.5, 1, 2.5)), key=error)
-    best = minimize(error, start, method="L-BFGS-B", bounds=[(-12, 4), (-3, 4)]).x
-    (first, last), fitted = fit(best)
-    power = math.exp(best[1])
-    return (float(first), math.exp(power * best[0]), float(last), power), fitted
+    starts = (np.array([halfway, log_power]) for log_power in (-0.5, 1, 2.5))
+    start = min(starts, key=lambda guess: float((misses(guess) ** 2).sum()))
+    # MINPACK starts no threads, which on a busy machine cost other solvers fifty times the work.
+    best = leastsq(misses, start, full_output=True, ftol=1e-6, factor=1, maxfev=150)[0]
+    parameters, fitted = fit(best)
+    return tuple(map(float, parameters)), fitted
 
 
 def _shape(times: Floats, shares: Floats) -> str:

@@ -84,7 +84,7 @@ def read(
         if table is not None and len(table):
             more, said = read_people(table, times, time_format)
             listed = _merge(listed, more)
-            notes += said
+            notes += said if table is not nodes or len(more.columns) > 1 else []
     return _history(edges, chosen, times, listed, notes)
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from abm.errors import InputError, suggest
 from analysis.readers import names
@@ -39,7 +42,7 @@ def choose(table: Table, columns: Sequence[str] | None, *, wants_time: bool = Fa
                 f"--columns {','.join(columns)} should name two different columns of people and, "
                 "if there is one, a third of times: for example, --columns 1,2,4."
             )
-        return Roles(places[0], places[1], *places[2:])  # type: ignore[arg-type]
+        return Roles(places[0], places[1], places[2] if len(places) > 2 else None)
     if table.declared is not None:
         return Roles(0, 1, table.declared[2] if len(table.declared) > 2 else None)
     return _by_name(table, table.header) if table.header else _by_content(table, wants_time)
@@ -113,6 +116,7 @@ def _time_by_name(
 def _by_content(table: Table, wants_time: bool) -> Roles:
     width = len(table.columns)
     if width == 2:
+        _refuse_unknown_header(table)
         return Roles(0, 1)
     moments = [column for column in range(width) if holds_moments(table.sample(column))]
     later = [column for column in moments if column >= 2]
@@ -139,6 +143,21 @@ def _by_content(table: Table, wants_time: bool) -> Roles:
         if is_long or (is_varied and is_rising):
             _unclear(table, f"the time, if any: column {column + 1} may be a weight", 0, 1, column)
     return Roles(0, 1)
+
+
+def _refuse_unknown_header(table: Table) -> None:
+    """Two words that never come again, where the others often do, are likely to be a header."""
+    first = [column[0].as_py() for column in table.columns]
+    if len(table) < 4 or not all(re.fullmatch(r"[^\W\d]+( [^\W\d]+)*", cell) for cell in first):
+        return
+    cells = pa.chunked_array([chunk for column in table.columns for chunk in column.chunks])
+    is_alone = pc.sum(pc.is_in(cells, pa.array(first, cells.type))).as_py() == len(first)
+    if is_alone and pc.count_distinct(cells).as_py() - len(first) < len(table):
+        raise InputError(
+            f"It is not clear whether {table.name} starts with a header or with two people who "
+            f"never appear again. Give --columns '{','.join(first)}' for a header, or else "
+            "--columns 1,2."
+        )
 
 
 def _is_badge_clock(table: Table) -> bool:

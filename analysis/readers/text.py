@@ -49,7 +49,8 @@ def read_text(content: bytes, name: str, expected: Collection[str] = ()) -> Tabl
     if not records:
         raise InputError(f"{name} has no rows. Give a file with a pair of people on each line.")
     plain = [record for record in records if not record.cells[0].startswith(MARKS)] or records
-    width = Counter(len(cells) for _, cells in plain[len(plain) // 10 :]).most_common(1)[0][0]
+    widths = Counter(len(cells) for _, cells in plain[len(plain) // 10 :])
+    width = max(widths, key=lambda cells: (cells > 1, widths[cells]))  # titles have one cell
     if width > MOST_COLUMNS:
         raise InputError(f"{name} has {width:,} columns. Give a pair of people on each line.")
     above, header = _above_data(records, width, expected)
@@ -96,6 +97,10 @@ def _separator(lines: list[str]) -> str:
     def most(found: Iterator[object]) -> bool:
         return 2 * sum(map(bool, found)) >= len(lines)
 
+    for mark in SEPARATORS[:-1]:
+        rows = (line.split(mark) for line in lines[:TITLE_LINES] if mark in lines[-1])
+        if any(map(names.named_pairs, rows)):
+            return mark
     if most(re.fullmatch(r"[-+.\deE\s]+", line) and " " in line for line in lines):
         return " "  # KONECT mixes tabs and spaces
     return next((mark for mark in SEPARATORS if most(mark in line for line in lines)), ",")
@@ -145,10 +150,11 @@ def _above_data(
         if 2 * sum(map(_is_value, cells)) > len(cells)
     ]
     count, header = 0, None
-    for place, (_, cells) in enumerate(records[:TITLE_LINES]):
+    for place, (line, cells) in enumerate(records[:TITLE_LINES]):
+        below = records[place + 1 :]
         if wanted and wanted <= {cell.casefold() for cell in cells}:
             return place + 1, cells
-        if names.is_header(cells) and not _recurs(cells, records[place + 1 :]):
+        if names.is_header(cells) and not _recurs(cells, below):
             return place + 1, cells
         filled = [cell for cell in cells if cell]
         is_wordy = not all(map(_is_value, filled))
@@ -159,9 +165,12 @@ def _above_data(
         else:
             words = sum(not _is_value(cells[column]) for column in valued)
             has_time = any(_is_value(cell) and len(cell) >= 8 for cell in cells)
-            is_data = has_time or not is_wordy or 2 * words <= len(valued)
+            is_known = any(cells[0] in row and row != cells for _, row in below)
+            is_header = 2 * words > len(valued)
+            is_set_apart = len(below) > 1 and below[0].line - line > below[1].line - below[0].line
+            is_data = has_time or is_known or not (is_header or (words and is_set_apart))
             if not is_data:
-                count, header = place + 1, cells
+                count, header = place + 1, cells if is_header else None
         if is_data and (valued or place > 3):
             break
     if not count and len(records) > 1 and re.fullmatch(r"\S+( \S+)+", "".join(records[0].cells)):

@@ -10,6 +10,7 @@ from itertools import cycle
 from pathlib import Path
 
 import duckdb
+import numpy as np
 
 from abm.errors import InputError
 from analysis.readers.archives import blocks
@@ -96,8 +97,9 @@ def _whole_lines(dump: Path) -> Iterator[tuple[bytes, int, int]]:
     for block, done in blocks(dump):
         end = block.rfind(b"\n") + 1
         if end:
-            line += block.count(b"\n")
-            yield rest + block[:end], done, line
+            # Several times quicker than `bytes.count`, and it lets the parser's thread run.
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            yield rest + memoryview(block)[:end], done, line
             rest = b""
         rest += block[end:]
         if len(rest) > LONGEST_LINE:

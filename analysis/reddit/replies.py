@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields
+from itertools import pairwise
 
 import duckdb
 import numpy as np
@@ -19,7 +20,8 @@ from analysis.style import count, number
 
 #: The paper takes anyone who wrote more for a bot.
 MOST_COMMENTS = 100_000
-OUTCOMES = ("accepted", "already_friends", "self")
+COMMENTS_AT_ONCE = 2_000_000
+OUTCOMES = pd.CategoricalDtype(["accepted", "already_friends", "self"])
 
 
 @dataclass(frozen=True)
@@ -109,31 +111,33 @@ def select(database: duckdb.DuckDBPyConnection, least: Thresholds) -> tuple[pd.D
 def reply_networks(
     database: duckdb.DuckDBPyConnection, selected: pd.DataFrame
 ) -> Iterator[tuple[str, History]]:
-    """Yield each selected community's name and History, with only one in memory at a time."""
+    """Yield each selected community's name and History, with few in memory at a time."""
     database.register("selected", selected[["community"]].reset_index(names="place"))
-    # Both tables are stored in order of community, so that fetching one reads only its part.
     database.execute("""
         CREATE TABLE people AS
-        SELECT place::INTEGER AS place, community, author, joined,
+        SELECT place::INT AS place, community, author, joined,
                row_number() OVER (PARTITION BY place ORDER BY joined, author)::INT - 1 AS person
-        FROM members JOIN selected USING (community) ORDER BY place, person;
+        FROM members JOIN selected USING (community);
+
+        CREATE TABLE numbered AS
+        SELECT place, person, id, parent, time FROM comments JOIN people USING (community, author);
+        DROP TABLE comments;
+        DROP TABLE members;
 
         CREATE TABLE replies AS
-        WITH numbered AS MATERIALIZED (
-            SELECT place, person, id, parent, time
-            FROM comments JOIN people USING (community, author)
-        )
         SELECT reply.place, reply.person AS requester, answered.person AS recipient, reply.time
-        FROM numbered AS reply JOIN numbered AS answered
+        FROM numbered AS answered JOIN (FROM numbered WHERE parent <> '') AS reply
             ON reply.parent = answered.id AND reply.place = answered.place
-        WHERE reply.parent <> ''
-        ORDER BY reply.place, reply.time, requester, recipient
+        ORDER BY reply.place;
+        DROP TABLE numbered
     """)
-    for place, community in enumerate(selected.itertuples()):
-        people, replies = (
-            database.execute(f"SELECT {columns} WHERE place = {place}").df()
-            for columns in ("author, joined FROM people", "requester, recipient, time FROM replies")
-        )
+    each = zip(
+        selected.itertuples(),
+        _by_community(database, "place, author, joined FROM people", "person", selected),
+        _by_community(database, "* FROM replies", "time, requester, recipient", selected),
+        strict=True,
+    )
+    for community, people, replies in each:
         source = {
             "timed": True,
             "start": iso_date(community.start),
@@ -144,8 +148,20 @@ def reply_networks(
         yield community.community, _history(people, replies, community.start, source)
 
 
+def _by_community(
+    database: duckdb.DuckDBPyConnection, rows: str, order: str, selected: pd.DataFrame
+) -> Iterator[pa.Table]:
+    """Yield each community's rows. A query for each would take longer than all their measures."""
+    for _, group in selected.groupby(selected["comments"].cumsum() // COMMENTS_AT_ONCE):
+        first, last = group.index[[0, -1]]
+        query = f"SELECT {rows} WHERE place BETWEEN {first} AND {last} ORDER BY place, {order}"
+        table = pa.table(database.sql(query)).combine_chunks()
+        bounds = table["place"].to_numpy().searchsorted(np.arange(first, last + 2))
+        yield from (table[start:stop] for start, stop in pairwise(bounds))
+
+
 def _history(
-    people: pd.DataFrame, replies: pd.DataFrame, start: float, source: dict[str, object]
+    people: pa.Table, replies: pa.Table, start: float, source: dict[str, object]
 ) -> History:
     joined = people["joined"].to_numpy()
     requesters, recipients = replies["requester"].to_numpy(), replies["recipient"].to_numpy()
@@ -158,12 +174,12 @@ def _history(
         "requester": contacts.requesters,
         "recipient": contacts.recipients,
         "outcome": pd.Categorical.from_codes(
-            np.where(contacts.makes_friends, 0, 1 + loops), OUTCOMES
+            np.where(contacts.makes_friends, 0, 1 + loops), dtype=OUTCOMES
         ),
     }
     members = {"join_time": (joined - start) / DAY, "leave_time": np.nan, "wealth": np.nan}
     return History(
-        pd.DataFrame(members | {"label": people["author"].astype("str")}),
+        pd.DataFrame(members | {"label": pd.array(people["author"], dtype="str")}),
         contacts.friendships(start),
         requests=pd.DataFrame(requests),
         source=source,

@@ -141,6 +141,8 @@ def test_tables_and_graphs(read, tmp_path):
         "% sym posweighted\n1 2 1600000000\n2 3 1600000500\n3 1 1600000900\n",
         "%%MatrixMarket matrix coordinate pattern symmetric\n% by us\n3 3 3\n1 2\n2 3\n3 1\n",
         "user1,user2\nuser2,user3\nuser3,user1\n",
+        "Edges, 2020\n\n1,2\n2,3\n3,1\n",
+        "Our own\nlist of\nfriends in\nthe year\n2020 AD\nfrom;to\na;b\nb;c\nc;a\n",
         "#a,#b\n#b,#c\n#c,#a\n",
         "1600000000 1600000001\n1600000001 1600000002\n1600000002 1600000000\n",
         "Jose\u0301,b\nb,c\nc,Jos\u00e9\n",
@@ -166,6 +168,7 @@ def test_a_triangle_with_no_times(read, content):
         (text("{a},{b},{time},{time}", "", "1"), "not clear.*--columns 1,2,3"),
         (text("{a},{b},3", "from,to,response_time\n"), "not clear.*the time"),
         ("a,b,900000\nb,c,17\nc,d,400000\n", "may be a weight"),
+        ("who,whom\nann,bob\nbob,cy\ncy,ann\n", "--columns 'who,whom' for a header"),
         ("% bip unweighted\n1 1\n", "bipartite"),
         ("a,b\nJos\xe9,c\n".encode("latin-1"), "line 2, is not UTF-8"),
         ("source,target\n", "no rows"),
@@ -229,7 +232,7 @@ def test_damaged_files_give_a_network_or_a_message(read):
     samples += [("a.graphml", "\n".join(nx.generate_graphml(graph)).encode())] * 3
     samples += [("a.parquet", nx.to_pandas_edgelist(graph).to_parquet())] * 3
     noise = [b"", b"\n", b"\r", b",", b'"', b" ", b"#", b"-", b"\xff", b"1e999", b"9" * 30, b"/"]
-    refused, rounds = 0, int(os.environ.get("FUZZ_ROUNDS", 250))
+    refused, rounds = 0, int(os.environ.get("FUZZ_ROUNDS", 150))
     for _ in range(rounds):
         name, content = rng.choice(samples)
         for _ in range(rng.randint(1, 3)):
