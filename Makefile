@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo app test lint docs bench
 
 demo: $(VENV)/.installed
 	$(BIN)/befriend run demo
+
+app: $(VENV)/.installed-app
+	$(BIN)/befriend app
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile
@@ -30,6 +33,10 @@ $(BIN)/python:
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
+
+$(VENV)/.installed-app: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[app]"
+	touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"

@@ -15,6 +15,7 @@ import typer
 
 from abm.errors import InputError, RunError
 from befriend.commands.analyze import analyze
+from befriend.commands.app import dashboard
 from befriend.commands.common import notices
 from befriend.commands.experiment import experiment
 from befriend.commands.export import export
@@ -35,6 +36,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("list")(list_)
+app.command("app")(dashboard)
 for command in (run, export, analyze, reproduce, experiment, reddit, fit):
     app.command()(command)
 

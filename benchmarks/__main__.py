@@ -5,9 +5,12 @@ from importlib import import_module
 
 from benchmarks.timing import report
 
-SUITES = ("simulation", "sweeps", "measures", "reading")
+SUITES = ("simulation", "sweeps", "measures", "dashboard", "reading")
 
 if __name__ == "__main__":
     suites = [import_module(f"benchmarks.{name}") for name in sys.argv[1:] or SUITES]
-    results = [report(suite.comparisons()) for suite in suites]
+    results = [
+        suite.check() if hasattr(suite, "check") else report(suite.comparisons())
+        for suite in suites
+    ]
     sys.exit(not all(results))

@@ -1,0 +1,118 @@
+"""A picture of a growing network that holds still: newcomers settle, and the rest barely move."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import map_coordinates
+from scipy.signal import fftconvolve
+
+from abm.history import History
+from analysis.columns import Floats, degrees
+
+MOST_PEOPLE = 2_500
+MOST_FRIENDSHIPS = 8_000
+
+_ROUNDS = 8
+_SPRING, _REPULSION, _GRAVITY, _PACE = 6.0, 2.6, 1.8, 0.12
+# How far someone may move in a picture: freely when new, and hardly at all a few pictures later.
+_FIRST_REACH, _COOLING, _LAST_REACH = 0.6, 0.6, 0.01
+_CELLS = 48
+_OFFSETS = np.arange(1 - _CELLS, _CELLS) * 2 / (_CELLS - 1)
+_APART = _OFFSETS[:, None] + 1j * _OFFSETS
+_PUSH = _APART / (np.abs(_APART) ** 2 + 0.002)
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What to draw: `people` with ``x``, ``y`` and ``friends``, and pairs of their numbers."""
+
+    people: pd.DataFrame
+    pairs: np.ndarray
+    #: How many there are in all, drawn or not.
+    all_people: int
+    all_friendships: int
+
+    def places(self, people: np.ndarray) -> Floats:
+        """Return the x and y of people who are drawn, along a new last axis."""
+        places: Floats = self.people[["x", "y"]].to_numpy()
+        return places[self.people.index.searchsorted(people)]
+
+    def nearest(self, x: float, y: float, within: float) -> int | None:
+        """Return the person closest to a point, if anyone is that near."""
+        distances = np.hypot(self.people["x"] - x, self.people["y"] - y)
+        return int(distances.idxmin()) if (distances <= within).any() else None
+
+
+class Layout:
+    """Places for one run's people: in the unit disc, or round it until they have a friend.
+
+    Friends attract and everyone repels. A large network is cut down to its best connected people,
+    since a random sample would keep almost none of the friendships.
+    """
+
+    def __init__(self) -> None:
+        self._places = np.zeros(0, complex)
+        self._ages = np.zeros(0, int)  # pictures since first being drawn with a friend
+        self._settled_to = -1.0
+
+    def draw(self, history: History, at: float) -> Drawing:
+        """Lay out the network at a moment. Going back in time moves nobody."""
+        friends = degrees(history, at)
+        drawn = friends.nlargest(MOST_PEOPLE).sort_index()
+        everyones = history.friendships_at(at)[["requester", "recipient"]].to_numpy()
+        is_drawn = np.zeros(len(history.people), bool)
+        is_drawn[drawn.index] = True
+        pairs = everyones[is_drawn[everyones].all(axis=1)]
+        self._admit(len(history.people))
+        if at > self._settled_to and len(pairs):
+            self._settled_to = at
+            self._settle(pairs)
+        places = self._places[drawn.index]
+        people = history.people.loc[drawn.index].assign(x=places.real, y=places.imag, friends=drawn)
+        if len(pairs) > MOST_FRIENDSHIPS:
+            # Ranked by the pair alone, so that the same ones are drawn from picture to picture.
+            ranks = (pairs @ [0.7548776662, 0.5698402910]) % 1
+            pairs = pairs[np.argpartition(ranks, MOST_FRIENDSHIPS)[:MOST_FRIENDSHIPS]]
+        return Drawing(people, pairs, len(friends), len(everyones))
+
+    def _admit(self, people: int) -> None:
+        new = np.arange(len(self._places), people)
+        ring = (1.02 + 0.08 * (new * 2**0.5 % 1)) * np.exp(1j * np.pi * (3 - 5**0.5) * new)
+        self._places = np.append(self._places, ring)
+        self._ages = np.append(self._ages, np.zeros(len(new), int))
+
+    def _settle(self, pairs: np.ndarray) -> None:
+        people, ends = np.unique(pairs.ravel(), return_inverse=True)
+        others = ends.reshape(-1, 2)[:, ::-1].ravel()
+        places, ages = self._places[people], self._ages[people]
+
+        def among_friends(values: np.ndarray) -> np.ndarray:
+            theirs = values[others]
+            return np.bincount(ends, theirs.real) + 1j * np.bincount(ends, theirs.imag)
+
+        is_placed = ages > 0
+        anchors = among_friends(is_placed).real
+        near_friends = among_friends(places * is_placed) / np.maximum(anchors, 1) + 0.03 * places
+        scattered = 0.7 * places * np.sqrt(people * 3**0.5 % 1)
+        places = np.where(is_placed, places, np.where(anchors > 0, near_friends, scattered))
+
+        reach = np.maximum(_FIRST_REACH * _COOLING**ages, _LAST_REACH) / _ROUNDS
+        friends = np.bincount(ends)
+        for _ in range(_ROUNDS):
+            pull = _SPRING * (among_friends(places) / friends - places) - _GRAVITY * places
+            move = _PACE * (pull + _REPULSION * _repulsion(places))
+            places = places + move * reach / np.maximum(np.abs(move), reach)
+            places /= np.maximum(np.abs(places) / 0.97, 1)
+        self._places[people] = places
+        self._ages[people] += 1
+
+
+def _repulsion(places: np.ndarray) -> np.ndarray:
+    """Return everyone's push on each person, worked out on a grid to avoid taking every pair."""
+    cells = (np.array([places.real, places.imag]).clip(-1, 1) + 1) * (_CELLS - 1) / 2
+    crowd = np.zeros((_CELLS, _CELLS))
+    np.add.at(crowd, tuple(cells.round().astype(int)), 1 / len(places))
+    return np.asarray(map_coordinates(fftconvolve(_PUSH, crowd, "valid"), cells, order=1))

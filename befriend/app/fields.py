@@ -1,0 +1,151 @@
+"""Controls for a scenario, made from what its policies declare."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from abm.policies import SLOTS, Cap
+from abm.policy import Declaration, Policy, described
+from abm.settings import Settings
+from analysis import style
+from scenarios import Scenario
+from scenarios.live import inline_toml
+
+_SECTIONS = {
+    "arrivals": "Who joins",
+    "schedule": "Who asks",
+    "target": "Whom they ask",
+    "accept": "Who says yes",
+    "caps": "Caps",
+    "wealth": "Wealth",
+    "answer": "When they answer",
+    "departures": "Who leaves",
+    "groups": "Groups",
+    "traits": "Traits",
+    "initial": "Starting network",
+}
+_BOUNDS = {"ge": "from", "gt": "above", "le": "up to", "lt": "below"}
+_LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Control:
+    """One box or menu. `path` is the dotted name that `--set` takes."""
+
+    path: str
+    label: str
+    value: str
+    help: str
+    #: For a menu, what each entry stands for.
+    choices: Mapping[str, Any] = field(default_factory=dict)
+    placeholder: str = ""
+
+
+class Form:
+    """The controls for settings. `drafts` are chosen policies that still lack a value, by path."""
+
+    def __init__(self, scenario: Scenario, rules: Settings, drafts: Mapping[str, type[Policy]]):
+        self._drafts, self._ages = drafts, rules.length() or 0
+        declared = [item for module in scenario.code.modules() for item in vars(module).values()]
+        declared += [type(getattr(scenario.settings, slot, None)) for slot in SLOTS]
+        self._own_policies = [
+            item
+            for item in declared
+            if isinstance(item, type)
+            and not item.__module__.startswith("abm.")
+            and not inspect.isabstract(item)
+        ]
+        self.sections = {
+            title: controls
+            for slot, title in _SECTIONS.items()
+            if (controls := list(self._section(slot, rules)))
+        }
+
+    def control(self, path: str) -> Control | None:
+        controls = (control for section in self.sections.values() for control in section)
+        return next((control for control in controls if control.path == path), None)
+
+    def _section(self, slot: str, rules: Settings) -> Iterator[Control]:
+        value = getattr(rules, slot)
+        if not isinstance(value, Mapping):
+            yield from self._controls(slot, value, Settings.model_fields[slot])
+            return
+        for name, item in value.items():
+            yield from self._parameters(f"{slot}.{name}", type(item), item)
+        if slot == "caps":
+            for name, cap in Cap.built_in().items():
+                if name not in value:
+                    path = f"caps.{name}.limit"
+                    yield Control(path, _label(path), "", cap.headline(), placeholder="off")
+            yield from self._controls("blocked", rules.blocked, Settings.model_fields["blocked"])
+
+    def _parameters(self, path: str, kind: type[Declaration], item: Any) -> Iterator[Control]:
+        # A policy's own parameters go before those that its whole slot shares.
+        shared = {
+            name for slot in SLOTS.values() if slot in kind.mro() for name in slot.model_fields
+        }
+        for name in sorted(kind.model_fields, key=shared.__contains__):
+            yield from self._controls(
+                f"{path}.{name}", getattr(item, name, None), kind.model_fields[name]
+            )
+
+    def _controls(self, path: str, value: Any, info: FieldInfo) -> Iterator[Control]:
+        types = (info.annotation, *get_args(info.annotation))
+        optional = {"off": "off"} if type(None) in types else {}
+        slot = next((slot for slot in SLOTS.values() if slot in types), None)
+        if slot and get_origin(info.annotation) is not tuple:
+            yield from self._policy(path, value, slot, optional)
+            return
+        words = [word for kind in types if get_origin(kind) is Literal for word in get_args(kind)]
+        choices = {str(word): word for word in words}
+        if bool in types:
+            choices = {"true": True, "false": False}
+        text = "" if value is None else inline_toml(described(value, self._ages, brief=True))
+        if choices:
+            text = text.strip('"') or "off"
+            yield Control(path, _label(path), text, _help(info), choices | optional)
+        elif len(text) <= _LONGEST_TEXT:
+            yield Control(path, _label(path), text, _help(info), placeholder="".join(optional))
+        for place, item in enumerate(value if isinstance(value, tuple) else ()):
+            if isinstance(item, Policy) and slot:
+                yield from self._policy(f"{path}.{place}", item, slot, {})
+            elif isinstance(item, Declaration):
+                yield from self._parameters(f"{path}.{place}", type(item), item)
+
+    def _policy(
+        self, path: str, policy: Policy | None, slot: type[Policy], optional: dict[str, str]
+    ) -> Iterator[Control]:
+        kind = self._drafts.get(path) or (type(policy) if policy else None)
+        kinds = [*slot.built_in().values(), *self._own_policies, *filter(None, [kind])]
+        choices = {_name(item): item for item in kinds if issubclass(item, slot)}
+        label = _label(path) if "." in path else style.sentence_case(path)
+        name, headline = (_name(kind), kind.headline()) if kind else ("off", "")
+        yield Control(path, label, name, headline, optional | choices)
+        if kind:
+            yield from self._parameters(path, kind, None if path in self._drafts else policy)
+
+
+def _name(kind: type[Policy]) -> str:
+    return style.words(kind.own_name()) if kind.kind() == kind.own_name() else kind.kind()
+
+
+def _label(path: str) -> str:
+    parts = path.split(".")[1:] or [path]
+    words = (str(int(part) + 1) if part.isdecimal() else part.replace("_", " ") for part in parts)
+    return style.sentence_case(" ".join(words))
+
+
+def _help(info: FieldInfo) -> str:
+    bounds = [
+        f"{word} {getattr(rule, name):,.10g}"
+        for name, word in _BOUNDS.items()
+        for rule in info.metadata
+        if hasattr(rule, name) and getattr(rule, name) < 1e9
+    ]
+    span = style.sentence_case(" ".join(bounds)) + "." * bool(bounds)
+    return f"{info.description or ''} {span}".strip()

@@ -1,0 +1,73 @@
+"""befriend app"""
+
+import os
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from befriend.commands.common import notices
+
+# Solara reads these when it is imported.
+_SOLARA_SETTINGS = {
+    "SOLARA_APP": "befriend.app.server",
+    "SOLARA_MODE": "production",  # in any other, the page reports to solara.dev
+    "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "False",
+    "SOLARA_THEME_SHOW_BANNER": "False",
+    "SOLARA_THEME_LOADER": "plain",
+    "SOLARA_THEME_TITLE": "befriend",
+    "SOLARA_KERNEL_CULL_TIMEOUT": "30m",
+}
+
+
+def dashboard(
+    scenario: Annotated[
+        str | None, typer.Argument(help="A bundled name, a TOML file, or a saved run's folder.")
+    ] = None,
+    seed: Annotated[
+        str | None, typer.Option(metavar="N", help="In place of the scenario's seed.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Change a setting, as in caps.friends.limit=50."
+        ),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(help="Anyone who can reach this address can use the page.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    open_browser: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open the page in a browser.")
+    ] = True,
+) -> None:
+    """Open the dashboard: watch a network grow, change the rules, compare."""
+    from abm.errors import InputError
+
+    if not find_spec("solara"):
+        root = Path(__file__).parents[2]
+        checkout = root if (root / "pyproject.toml").is_file() else "PATH/TO/CHECKOUT"
+        raise InputError(
+            "The dashboard needs the app extra. Install it with: "
+            f"pip install --editable {shlex.quote(f'{checkout}[app]')}"
+        )
+    os.environ.update(_SOLARA_SETTINGS)
+
+    import scenarios
+    from befriend.app.server import serve
+    from scenarios.files import parse_changes
+    from scenarios.lessons import town
+    from scenarios.live import check_size, from_upload
+
+    if scenario in (None, "town"):
+        chosen = town()
+    elif (manifest := Path(scenario or "", "manifest.json")).is_file():
+        chosen = from_upload(f"{manifest.parent.name}.json", manifest.read_text(errors="replace"))
+    else:
+        chosen = scenarios.load(scenario or "")
+    chosen = chosen.changed(parse_changes(changes or []) | ({"seed": seed} if seed else {}))
+    options = [f"--set={change}" for change in changes or []]
+    check_size(chosen.settings, scenario if scenario and scenario != "town" else "FILE", *options)
+    serve(chosen, host, port, open_browser=open_browser, tell=notices.print)

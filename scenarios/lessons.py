@@ -1,0 +1,60 @@
+"""Scenarios of a size to watch: one to start from, and pairs that show each paper's effect."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from scenarios.scenario import Scenario, from_dict, load
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Two scenarios to run side by side, and what to look for."""
+
+    pair: tuple[Scenario, Scenario]
+    moral: str
+
+
+def town() -> Scenario:
+    """Return a scenario small enough for everyone in it to be drawn."""
+    recent = {"kind": "temporal", "f": {"kind": "geometric", "ratio": 0.8}}
+    parts = [{"weight": 1, "target": "friend_of_friend"}, {"weight": 1, "target": recent}]
+    settings = {
+        "description": "2,000 people join, and befriend recent arrivals and friends of friends",
+        "steps": 100,
+        "seed": 1,
+        "arrivals": {"kind": "constant", "per_step": 20},
+        "wealth": {"kind": "pareto", "alpha": 2, "low": 1, "high": 100},
+        "schedule": {"kind": "fading", "rate": 2, "fade": {"kind": "power", "exponent": 1.4}},
+        "target": {"kind": "mix", "parts": parts},
+        "accept": {"kind": "asker_wealth", "certain_at": 1.25},
+    }
+    return replace(from_dict(settings), name="town")
+
+
+def _variant(source: str, name: str, changes: dict[str, object]) -> Scenario:
+    return replace(load(source, changes | {"description": name}), name=name)
+
+
+def _timing() -> Lesson:
+    sizes = [5 * step * step for step in range(1, 16)]
+    return Lesson(
+        (
+            _variant("tpa", "TPA, polynomial", {"arrivals.sizes": sizes}),
+            _variant("tpa", "TPA, sigmoidal", {"arrivals.sizes": sizes[::-1]}),
+        ),
+        f"The same {sum(sizes):,} people and the same rule; only the order of the cohorts differs. "
+        "When most come late, the few early members become far larger hubs.",
+    )
+
+
+def _wealth() -> Lesson:
+    wealth = {"wealth.alpha": 2, "wealth.high": 1000, "schedule.per_step": 640}
+    return Lesson(
+        (_variant("bpa", "BPA", wealth), _variant("ba", "BA", {"steps": 19_996})),
+        "20,000 people each. Under BPA mean degree rises, components rise and then merge, and "
+        "modularity falls. Under BA all three stay flat.",
+    )
+
+
+LESSONS = {"TPA: early or late arrivals": _timing, "BPA against BA": _wealth}

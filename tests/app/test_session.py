@@ -1,0 +1,157 @@
+"""What the page's controls do, without a browser."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+import analysis
+import scenarios
+from abm.policies import SLOTS
+from analysis.layout import MOST_PEOPLE
+from befriend.app.page import _frame
+from befriend.app.session import Session
+from scenarios.files import parse_changes
+from scenarios.lessons import LESSONS, town
+from scenarios.live import LiveRun
+
+RULE = '''
+from pydantic import Field
+from abm.policies import Accept, Chance
+
+class Shy(Accept):
+    """Rarely say yes."""
+
+    warmth: Chance = Field(0.1, description="How warm.")
+
+    def accepts(self, network, asker, recipient, luck):
+        return luck.random() < self.warmth
+'''
+
+
+def started(steps=3):
+    session = Session(town().changed({"steps": 10}))
+    for _ in range(steps):
+        session.act("step")
+    return session
+
+
+def replayed(session, tmp_path, changes=None):
+    session.act("save_scenario")
+    (tmp_path / "saved.toml").write_text(session.download[1])
+    return scenarios.load(tmp_path / "saved.toml", changes)
+
+
+@pytest.mark.parametrize("slot", [slot for slot in SLOTS if slot not in ("caps", "decay")])
+def test_every_policy_can_be_chosen_or_says_what_it_lacks(slot):
+    in_force = 0
+    for name in started(0).form().control(slot).choices:
+        session = started(0 if slot == "initial" else 1)
+        session.act("edit", slot, name)
+        if not session.errors:
+            assert session.form().control(slot).value == name
+            in_force += 1
+        assert set(session.errors) <= {slot}
+        session.act("step")
+        assert not session.errors
+        assert len(json.loads(_frame(session))["charts"]) == 10
+    assert in_force >= 2
+
+
+def test_the_download_replays_swaps_nested_changes_and_drafts(tmp_path):
+    session = started()
+    edits = [("target.parts.0.weight", "5"), ("departures", "fixed"), ("accept", "fixed")]
+    edits += [("arrivals", "cohorts"), ("arrivals.sizes", "[1, 2, 3, 4, 5, 6, 7, 8, 9]")]
+    for edit in edits:
+        session.act("edit", *edit)
+        session.act("step")
+    history = session.run.history
+    assert len(history.scenario["interventions"]) == 4
+    replay = replayed(session, tmp_path).model(engine="agents").run()
+    for table in ("people", "friendships", "steps", "requests"):
+        assert_frame_equal(getattr(replay, table), getattr(history, table))
+    marks = json.loads(_frame(session))["charts"]["Join curve"]["series"][0]["markLine"]["data"]
+    assert [mark["xAxis"] for mark in marks] == [3, 4, 5, 7]
+
+
+def test_a_users_policy_gets_controls_from_its_declaration(tmp_path):
+    (tmp_path / "rules.py").write_text(RULE)
+    given = {"steps": 5, "arrivals": "constant", "accept": "rules.py:Shy"}
+    session = Session(scenarios.from_dict(given, tmp_path))
+    session.act("edit", "accept", "always")
+    session.act("edit", "accept", "rules.py:Shy")
+    assert session.form().control("accept.warmth").help == "How warm. From 0 up to 1."
+    session.act("edit", "accept.warmth", "2")
+    assert "less than or equal to 1" in session.errors["accept.warmth"]
+
+
+def test_neither_an_upload_nor_a_typed_value_runs_code(tmp_path):
+    rules, trace = tmp_path / "rules.py", tmp_path / "ran"
+    rules.write_text(f"open({str(trace)!r}, 'w').close()\n{RULE}")
+    session = Session(scenarios.from_dict({"steps": 5, "arrivals": "constant"}, tmp_path))
+    session.act("open", "mine.toml", f'arrivals = "constant"\naccept = "{rules}:Shy"')
+    assert "no code may run" in session.errors[""]
+    session.act("edit", "accept.kind", "rules.py:Shy")
+    assert "there is no kind" in session.errors["accept.kind"]
+    assert not trace.exists()
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.toml", "= ="), ("a.toml", ""), ("a.json", "[1]")])
+def test_an_unreadable_file_loses_nothing(name, text):
+    session = started()
+    session.act("open", name, text)
+    assert f"{name} cannot be read" in session.errors[""]
+    assert session.at == 3
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+def test_too_large_a_setting_is_refused_with_a_command_that_makes_it(steps, tmp_path):
+    session = started(steps)
+    session.act("edit", "arrivals.per_step", "100000")
+    options = shlex.split(session.errors["arrivals.per_step"].partition("befriend run")[2])
+    settings = replayed(session, tmp_path, parse_changes(options[2::2])).settings
+    assert settings.phases()[steps + 1].arrivals.per_step == 100_000
+    assert settings.length() == 10
+    assert session.run.rules().arrivals.per_step == 20
+
+
+def test_newcomers_land_near_friends_and_the_settled_barely_move():
+    run = LiveRun(town())
+    for step in range(1, 41):
+        run.run_to(step)
+        drawing = run.draw(step)
+    run.run_to(41)
+    after = run.draw(41)
+    people = drawing.people
+    settled = people.index[(people["join_time"] < 25) & (people["friends"] > 0)].to_numpy()
+    assert np.median(np.hypot(*(after.places(settled) - drawing.places(settled)).T)) < 0.015
+    new = after.pairs[(after.pairs >= len(people)).any(axis=1)]
+    apart, by_chance = (
+        np.hypot(*(after.places(new[:, 0]) - after.places(others)).T).mean()
+        for others in (new[:, 1], settled[: len(new)])
+    )
+    assert apart < by_chance / 2
+
+
+def test_a_large_run_is_sampled_in_the_picture_but_not_in_the_charts():
+    run = LiveRun(LESSONS["BPA against BA"]().pair[0])
+    run.run_to(12)
+    assert len(run.draw(12).people) == MOST_PEOPLE
+    reading = run.read(12)
+    whole = analysis.summary(run.history, friendless=False)
+    assert reading.trends.loc[12, "components"] == whole["components"]
+    assert reading.theory.name == "BPA"
+    assert np.allclose(reading.theory.iloc[:2], reading.degrees.iloc[:2], rtol=0.15)
+    run.change({"caps.friends.limit": 5})
+    run.run_to(13)
+    assert run.read(13).theory.empty
+    assert len(run.read(12).theory)
+
+
+def test_the_timing_lesson_shows_what_it_says():
+    lesson = LESSONS["TPA: early or late arrivals"]()
+    late, early = (analysis.degrees(item.model(engine="agents").run()) for item in lesson.pair)
+    assert len(late) == len(early)
+    assert late.max() > 1.5 * early.max()
