@@ -66,6 +66,7 @@ def twin_is_near(name: str, file: Path) -> bool:
         f"{name}: twin {twin:.3f}, best Holme-Kim {rival:.3f}, ratio {twin / rival:.2f} "
         f"(target 0.33{'' if is_met else ' MISSED'}), fitted in {seconds:.0f} s"
     )
+    print(*fitted.report.findings[:3], sep="\n", end="\n\n")
     return is_met
 
 

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.stats import norm
 
 from abm.engine.replay import chances
@@ -97,21 +97,17 @@ class Likelihood:
         return np.asarray(np.array(rises) / np.diag(nudged - shapes)[:, None])
 
     def best_shapes(self, used: Flags) -> Floats:
-        def cost(shapes: Floats) -> tuple[float, Floats]:
-            shares, value = _best_shares(self.chances(shapes, used), used)
-            return -value, -self.shape_slopes(shapes, shares, used).mean(axis=1)
+        starts, lows, highs = np.array([shape[1:] for shape in SHAPES.values()]).T
+        spans = highs - lows  # measured in these, the shapes matter about equally
 
-        starts, bounds = [s[1] for s in SHAPES.values()], [s[2:] for s in SHAPES.values()]
-        # The first step is as long as the slope, which is small for a mean over friendships.
-        found = minimize(
-            lambda shapes: tuple(20 * part for part in cost(shapes)),
-            starts,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            options={"maxfun": 20, "ftol": 2e-7},
-        )
-        return np.asarray(found.x)
+        def cost(places: Floats) -> tuple[float, Floats]:
+            shapes = (places * spans).clip(lows, highs)
+            shares, value = _best_shares(self.chances(shapes, used), used)
+            return -value, -spans * self.shape_slopes(shapes, shares, used).mean(axis=1)
+
+        bounds, options = Bounds(lows / spans, highs / spans), {"maxfun": 25, "ftol": 2e-7}
+        found = minimize(cost, starts / spans, jac=True, bounds=bounds, options=options)
+        return np.asarray((found.x * spans).clip(lows, highs))
 
 
 def _logs(shares: Floats, parts: Floats) -> Floats:

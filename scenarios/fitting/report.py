@@ -39,7 +39,8 @@ _LIMITS = (
 def twin_report(name: str, study: Study) -> Page:
     """Report on a twin."""
     record = study.record
-    page = _start(name, record.shape, f"over {count(record.length, 'step')} of {record.step.name}")
+    clock = f"over {count(record.length, 'step')} of {record.step.name}"
+    page = _start(name, record.shape, clock.removesuffix(" of 1 step"))
     page.results |= {"model": "twin", "step": record.step.name, "steps": record.length}
     _add_mechanisms(page, study)
     _add_comparison(page, study)

@@ -17,9 +17,12 @@ from analysis.twins import largest_gap
 from befriend.cli import app
 from scenarios.fitting.activity import Activity
 from scenarios.fitting.forward import Split
+from scenarios.fitting.mechanisms import estimate_mechanisms
 from scenarios.fitting.record import Record
 from scenarios.fitting.riches import nearest_distribution
 from scenarios.fitting.steps import Step
+from scenarios.fitting.tuning import Tuner
+from scenarios.fitting.twin import Twin
 
 TRUTH = {"uniform": 0.2, "degree": 0.5, "friend_of_friend": 0.3}
 BUSY_WEEK = {"kind": "bursty", "rate": 1.2, "until": [10, 17], "pace": [1, 3], "longest": 30}
@@ -80,6 +83,19 @@ def test_the_report_ranks_compares_validates_and_warns(results):
     page = Path(results["report"]).read_text(encoding="utf-8")
     for warning in ("no declined requests", "not proof of cause", "both ways"):
         assert warning in page
+
+
+def test_tuning_mends_a_wrong_mix_and_a_seed_repeats_it(real):
+    record = Record.of_run(real)
+    activity = Activity.of(record)
+    wrong = estimate_mechanisms(record).values | {"friend_of_friend": 0.05, "uniform": 0.45}
+    twin = Twin(record, activity, wrong | activity.values, None)
+    (tuned, is_adjusted), (again, _) = (
+        Tuner(100, np.random.default_rng(1), lambda: None).tune(twin) for _ in range(2)
+    )
+    assert is_adjusted
+    assert tuned.values == again.values
+    assert tuned.values["friend_of_friend"] == pytest.approx(0.3, abs=0.1)
 
 
 def test_an_earlier_fit_is_kept(folder):

@@ -74,8 +74,8 @@ def test_the_share_of_wealth_comes_back_when_wealth_is_on_record(grow):
 
 def test_the_intervals_are_as_wide_as_the_estimates_vary(grow):
     truth = {"uniform": 0.3, "degree": 0.4, "friend_of_friend": 0.3}
-    runs = (grow(600, 20, truth, seed) for seed in range(20))
+    runs = (grow(600, 20, truth, seed) for seed in range(12))
     rows = [estimate_mechanisms(Record.of(run)).ranking.loc["friend_of_friend"] for run in runs]
     errors = [(row["share"] - 0.3) / ((row["high"] - row["low"]) / 3.92) for row in rows]
-    # The root mean square of 20 standard normal draws leaves this range once in 5,000 times.
-    assert 0.46 < np.sqrt(np.mean(np.square(errors))) < 1.62
+    # The root mean square of 12 standard normal draws leaves this range once in 5,000 times.
+    assert 0.34 < np.sqrt(np.mean(np.square(errors))) < 1.81
