@@ -36,7 +36,9 @@ def write_edges(path: Path, edges: int) -> None:
     labels = rng.permutation(edges // 10)
     times = np.sort(rng.integers(START, START + SPAN, edges))
     table = pa.table({"u": labels[first], "v": labels[second], "time": times})
-    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(include_header=False, delimiter=" "))
+    pyarrow.csv.write_csv(
+        table, path, pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
+    )
 
 
 def write_comments(path: Path, comments: int) -> None:

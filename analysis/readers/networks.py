@@ -76,6 +76,11 @@ def read(
         and {"join_time", "leave_time"} & {*(nodes.header or ())}
     ):
         chosen = chosen._replace(unit="days")  # as `export` writes graphs
+    if edges.title(chosen.requester) == "requester_label":
+        for side in chosen[:2]:  # `export` keeps labels from being formulas with an apostrophe
+            edges.columns[side] = pc.replace_substring_regex(
+                edges.columns[side], "^'([-=+@])", r"\1"
+            )
     times = _times(edges, chosen, time_format)
     notes = [_describe(edges, chosen, times), *edges.notes]
 
@@ -110,6 +115,10 @@ def _tables(source: object, expected: Collection[str]) -> tuple[Table, Table | N
             return Table.of(rows.to_pandas(ignore_metadata=True), name), None
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{name} is cut off or is not Parquet ({error}). Mend it.") from error
+    if content.startswith(b'{"'):
+        raise InputError(
+            f"{name} is JSON. Give Reddit comments to `befriend reddit`, and save others as CSV."
+        )
     if suffix in (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gml", ".dot", ".adjlist"):
         raise InputError(f"{name} is in a format that is not read. Save it as CSV or GraphML.")
     return read_text(content, name, expected), None

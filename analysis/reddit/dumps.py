@@ -18,7 +18,7 @@ from analysis.readers.archives import blocks
 #: Bytes of JSON handed to DuckDB at a time. It refuses the dumps' own wide zstd window.
 BATCH = 64 * 2**20
 LONGEST_LINE = 8 * 2**20
-FIELDS = ("subreddit", "author", "id", "parent_id", "created_utc", "body")
+FIELDS = ("subreddit", "author", "id", "parent_id", "created_utc", "body", "title")
 LAST_TIME = 10**10
 
 _TYPES = ", ".join(f"{name}: 'VARCHAR'" for name in FIELDS)
@@ -29,6 +29,7 @@ _CREATE = """
     )
 """
 # A deleted comment is kept, to be counted, with no author. Only "t1_" marks a parent as a comment.
+# Whatever is wrong becomes a NULL that the table refuses; a title with no parent is a post's.
 _INSERT = f"""
     INSERT INTO comments SELECT
         subreddit,
@@ -36,7 +37,7 @@ _INSERT = f"""
              ELSE author END,
         CASE WHEN starts_with(id, 't1_') THEN id[4:] ELSE id END,
         CASE WHEN starts_with(parent_id, 't1_') THEN parent_id[4:]
-             WHEN parent_id IS NOT NULL OR body IS NOT NULL THEN '' END,
+             WHEN parent_id IS NOT NULL OR title IS NULL THEN '' END,
         CASE WHEN created_utc::DOUBLE BETWEEN 0 AND {LAST_TIME} THEN created_utc::DOUBLE END
     FROM read_json(?, format = 'newline_delimited', columns = {{{_TYPES}}},
                    hive_partitioning = false)
@@ -124,7 +125,7 @@ def _check_and_rewrite(batch: Batch) -> None:
         if not isinstance(comment, dict):
             raise _broken(batch.dump, line, "is not a JSON object")
         row = {name: str(comment[name]) for name in FIELDS if comment.get(name) is not None}
-        for name in ("subreddit", "id", "created_utc", "body" if "body" in row else "parent_id"):
+        for name in ("subreddit", "id", "created_utc", *["parent_id"] * ("title" in row)):
             if name not in row:
                 raise _broken(batch.dump, line, f"has no {name}, and so is not a comment")
         try:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from abm.errors import InputError, RunError
-from abm.history import History
+from abm.history import FILES, History
 from abm.storage import PathLike, atomic, check_destination
 from analysis.clock import Clock
 from analysis.readers.archives import require_file, unpack
@@ -144,8 +144,11 @@ def survey_dumps(
 
 
 def _owned(out: PathLike) -> list[str]:
+    """Name an earlier study's files, and so none that the user has put among them."""
     files = Page.files_in(out)
-    return [*files, HISTORIES] if "communities.csv" in files else files
+    saved = (path for path in Path(out, HISTORIES).rglob("*") if not path.is_dir())
+    is_ours = "communities.csv" in files and all(path.name in FILES for path in saved)
+    return [*files, HISTORIES] if is_ours else files
 
 
 def _part(progress: Progress, start: float, end: float) -> Progress:

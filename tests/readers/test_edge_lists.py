@@ -224,6 +224,13 @@ def test_an_export_reads_back(tmp_path, suffix):
         assert nx.utils.edges_equal(graph.edges, made.to_networkx(step).edges)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "graphml", "gexf"])
+def test_an_export_keeps_labels_and_who_asked(read, tmp_path, suffix):
+    history = read("from,to,day\n-1,007,0\n=a,-1,2\n007,=a,5\n")
+    analysis.export(history, tmp_path / f"real.{suffix}")
+    assert named(analysis.read(tmp_path / f"real.{suffix}")) == named(history)
+
+
 def test_damaged_files_give_a_network_or_a_message(read):
     rng = random.Random(1)
     graph = nx.Graph([(a, b, {"time": day}) for a, b, day in ROWS])

@@ -96,6 +96,9 @@ def test_the_commands_on_a_worked_example(tmp_path, monkeypatch):
     ]
     with pytest.raises(InputError, match="--overwrite"):
         befriend(line)
+    Path("out/histories/cats/notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="would be lost"):
+        befriend(f"{line} --overwrite")
 
     Path("edges.txt").write_text("a b 9\nb c 1\nc a 5\n")
     printed = befriend("analyze edges.txt --columns 2,1")
