@@ -186,10 +186,13 @@ class Network(State):
         self.changed[self.changes % len(self.changed)] = person
         self.changes += 1
 
-    def foresee(self, asker: int, recipient: int) -> None:
+    def foresee(self, asker: int, recipient: int, reads_wealth: bool) -> None:
         if recipient != NOBODY:
             prefetch(self.degree, asker)
             prefetch(self.degree, recipient)
+            if reads_wealth:
+                prefetch(self.wealth, asker)
+                prefetch(self.wealth, recipient)
             if self.keeps_pairs:
                 self.pairs.foresee(min(asker, recipient), max(asker, recipient))
 

@@ -67,7 +67,8 @@ def draw_people(settings: Settings, seed: int, people: int) -> dict[str, np.ndar
                 raise InputError(f"initial.columns.{name} is no trait. Declare it in `traits`.")
             columns[name] = np.append(values, columns[name][len(values) :])[:people]
     for name, column in columns.items():
-        for extreme in (column.min(), column.max()) if people else ():
+        is_constant = column.strides == (0,)
+        for extreme in column[:1] if is_constant or not people else (column.min(), column.max()):
             check_value(name, extreme)
     return columns
 

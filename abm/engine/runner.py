@@ -221,6 +221,7 @@ class Runner:
         queue.sampler = phase.schedule.askers(network)
         simulation.target = phase.target.sampler(network)
         simulation.schedule, simulation.accept = phase.schedule, phase.accept
+        simulation.accept_reads_wealth = "wealth" in read_code(type(phase.accept)).names
         simulation.redirects = phase.redirects()
         simulation.departures, simulation.leavers = phase.departures, ints(len(network.degree))
 

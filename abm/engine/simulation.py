@@ -49,7 +49,7 @@ class Simulation(State):
         self.luck, self.foresight = Luck(seed), Luck(seed)
         self.planned_arrivals, self.ceiling = ints(), 0
         self.last_step = self.effort_allowed = self.shortfall = 0
-        self.leavers = ints()
+        self.leavers, self.accept_reads_wealth = ints(), False
         self.is_lined_up, self.redirects = True, False
 
     # A turn
@@ -228,7 +228,8 @@ class Simulation(State):
         asker = self._aim_foresight(LOOK_AHEAD)
         for request in range(requests):
             self.foresight.start_stage(2 * request + 1)
-            self.network.foresee(asker, self.target.guess(self.network, asker, self.foresight))
+            recipient = self.target.guess(self.network, asker, self.foresight)
+            self.network.foresee(asker, recipient, self.accept_reads_wealth)
 
     def _aim_foresight(self, distance: int) -> int:
         queue, step = self.queue, self.network.now

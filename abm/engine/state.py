@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
+from numba import njit
 from numpy.typing import DTypeLike
 
 from abm.errors import InputError
@@ -101,11 +102,14 @@ def yes_or_no(answer: object) -> bool:
 
 def sort_by(entries: Ints, keys: Floats) -> None:
     """Put entries in order of rising key, and leave ties as they are."""
-    array = as_array(entries)
-    order = np.argsort(as_array(keys), kind="mergesort")
-    unsorted = array.copy()
-    for place in range(len(order)):
-        array[place] = unsorted[order[place]]
+    _sort_arrays(as_array(entries), as_array(keys))
+
+
+@njit(cache=True)  # compiled once, and not again for each choice of policies
+def _sort_arrays(entries: np.ndarray, keys: np.ndarray) -> None:
+    unsorted = entries.copy()
+    for place, entry in enumerate(np.argsort(keys, kind="mergesort")):
+        entries[place] = unsorted[entry]
 
 
 def as_array(column: Ints | Floats) -> np.ndarray:
