@@ -73,7 +73,6 @@ def load_comments(
             except (duckdb.DataError, duckdb.IntegrityError, duckdb.InvalidInputException):
                 _check_and_rewrite(batch)
                 database.execute(_INSERT, [str(batch.file)])
-            batch.file.unlink()
             progress(batch.share)
 
 
@@ -84,15 +83,17 @@ def _batches(dumps: Sequence[Path], scratch: Path) -> Iterator[Batch]:
         pieces, line = _whole_lines(dump), 1
         while (piece := next(pieces, None)) is not None:
             first_line = line
-            with (file := next(files)).open("wb") as unpacked:
+            (file := next(files)).touch()
+            with file.open("r+b") as unpacked:  # writing over pages is cheaper than getting new
                 while piece is not None:
                     text, done, line = piece
-                    unpacked.write(text)
+                    unpacked.writelines(text)
                     piece = next(pieces, None) if unpacked.tell() < BATCH else None
+                unpacked.truncate()
             yield Batch(file, dump, first_line, (sum(sizes[:number]) + done) / (sum(sizes) or 1))
 
 
-def _whole_lines(dump: Path) -> Iterator[tuple[bytes, int, int]]:
+def _whole_lines(dump: Path) -> Iterator[tuple[list[bytes | memoryview], int, int]]:
     """Yield text that ends with a line, how far into the file that is, and the next line."""
     rest, line, done = b"", 1, 0
     for block, done in blocks(dump):
@@ -100,13 +101,13 @@ def _whole_lines(dump: Path) -> Iterator[tuple[bytes, int, int]]:
         if end:
             # Several times quicker than `bytes.count`, and it lets the parser's thread run.
             line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            yield rest + memoryview(block)[:end], done, line
+            yield [rest, memoryview(block)[:end]], done, line
             rest = b""
         rest += block[end:]
         if len(rest) > LONGEST_LINE:
             raise _broken(dump, line, f"is over {LONGEST_LINE // 2**20} MB long")
     if rest:
-        yield rest + b"\n", done, line + 1
+        yield [rest, b"\n"], done, line + 1
 
 
 def _check_and_rewrite(batch: Batch) -> None:
