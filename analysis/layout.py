@@ -16,7 +16,7 @@ MOST_PEOPLE = 2_500
 MOST_FRIENDSHIPS = 8_000
 
 _ROUNDS = 8
-_SPRING, _REPULSION, _GRAVITY, _PACE = 6.0, 2.6, 1.8, 0.12
+_SPRING, _REPULSION, _GRAVITY, _PACE = 6.0, 2.8, 2.3, 0.12
 # How far someone may move in a picture: freely when new, and hardly at all a few pictures later.
 _FIRST_REACH, _COOLING, _LAST_REACH = 0.6, 0.6, 0.01
 _CELLS = 48
@@ -37,8 +37,8 @@ class Drawing:
 
     def places(self, people: np.ndarray) -> Floats:
         """Return the x and y of people who are drawn, along a new last axis."""
-        places: Floats = self.people[["x", "y"]].to_numpy()
-        return places[self.people.index.searchsorted(people)]
+        places = self.people[["x", "y"]].to_numpy()
+        return np.asarray(places[self.people.index.searchsorted(people)])
 
     def nearest(self, x: float, y: float, within: float) -> int | None:
         """Return the person closest to a point, if anyone is that near."""

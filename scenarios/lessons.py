@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from scenarios.scenario import Scenario, from_dict, load
 
@@ -13,6 +14,9 @@ class Lesson:
 
     pair: tuple[Scenario, Scenario]
     moral: str
+    #: The titles of the charts to put first.
+    charts: tuple[str, ...]
+    colour_by: str = "join time"
 
 
 def town() -> Scenario:
@@ -32,8 +36,8 @@ def town() -> Scenario:
     return replace(from_dict(settings), name="town")
 
 
-def _variant(source: str, name: str, changes: dict[str, object]) -> Scenario:
-    return replace(load(source, changes | {"description": name}), name=name)
+def _variant(source: str, name: str, changes: dict[str, Any]) -> Scenario:
+    return replace(load(source, changes | {"description": "off"}), name=name)
 
 
 def _timing() -> Lesson:
@@ -44,7 +48,8 @@ def _timing() -> Lesson:
             _variant("tpa", "TPA, sigmoidal", {"arrivals.sizes": sizes[::-1]}),
         ),
         f"The same {sum(sizes):,} people and the same rule; only the order of the cohorts differs. "
-        "When most come late, the few early members become far larger hubs.",
+        "When most come early (B), the largest hubs have about twice as many friends.",
+        charts=("Degree distribution", "Join curve", "Join-time gaps", "Modularity"),
     )
 
 
@@ -54,6 +59,8 @@ def _wealth() -> Lesson:
         (_variant("bpa", "BPA", wealth), _variant("ba", "BA", {"steps": 19_996})),
         "20,000 people each. Under BPA mean degree rises, components rise and then merge, and "
         "modularity falls. Under BA all three stay flat.",
+        charts=("Degree distribution", "Mean degree", "Components", "Modularity"),
+        colour_by="wealth",
     )
 
 

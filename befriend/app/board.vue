@@ -4,6 +4,7 @@
       <h2><i :style="{ background: network.colour }"></i>{{ network.title }}</h2>
       <div class="plot" :data-network="index" role="img" :aria-label="'Network of ' + network.title"></div>
       <ul class="key">
+        <li>{{ network.by }}</li>
         <li v-for="[name, colour] in network.key"><i :style="{ background: colour }"></i>{{ name }}</li>
       </ul>
       <p v-if="network.series === 0" class="empty">Press Play to grow the network.<br />Scroll to zoom, drag to pan, and click a person.</p>
@@ -33,6 +34,13 @@ function nested({ ends, ...series }) {
   if (!ends) return series;
   const line = (_, i) => ({ coords: [ends.slice(4 * i, 4 * i + 2), ends.slice(4 * i + 2, 4 * i + 4)] });
   return { ...series, data: Array.from({ length: ends.length / 4 }, line) };
+}
+
+// Rows of zeros on a logarithmic axis would run into its name.
+function withPowers(option) {
+  const raised = (value) => [...String(Math.round(-Math.log10(value)))].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("");
+  if (option.yAxis.type === "log") option.yAxis.axisLabel.formatter = (value) => (value < 0.009 ? `10⁻${raised(value)}` : value);
+  return option;
 }
 
 module.exports = {
@@ -83,7 +91,7 @@ module.exports = {
         const { network, chart: title } = element.dataset;
         // Only the series are replaced, which keeps the zoom.
         if (network) plot.chart.setOption({ series: networks[network].series.map(nested) }, { replaceMerge: ["series"] });
-        else if (plot.shown !== (plot.shown = JSON.stringify(charts[title]))) plot.chart.setOption(charts[title], { replaceMerge: ["series"] });
+        else if (plot.shown !== (plot.shown = JSON.stringify(charts[title]))) plot.chart.setOption(withPowers(charts[title]), { replaceMerge: ["series"] });
       }
       // The next frame is asked for only once this one is on screen, so Pause never waits in a queue.
       requestAnimationFrame(() => {

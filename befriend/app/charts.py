@@ -30,7 +30,7 @@ def charts(runs: Sequence[LiveRun], readings: Sequence[Reading]) -> dict[str, Op
     clocks = [Clock.for_step(run.model.settings.step) for run in runs]
     if len({(run.length, clock) for run, clock in zip(runs, clocks, strict=True)}) == 1:
         scales = [clock.length for clock in clocks]
-        time = _axis(clocks[0].label, min=0, max=runs[0].length * scales[0] or 1)
+        time = _axis(clocks[0].label, min=0, max=runs[0].length * scales[0] or 1, minInterval=1)
     else:
         scales = [100 / max(run.length, 1) for run in runs]
         time = _axis("Share of the run (%)", min=0, max=100)
@@ -73,7 +73,14 @@ def _degrees(readings: Sequence[Reading]) -> Option:
             series.append(_line(index, reading.theory) | dashed)
     x, y = _axis("Friends", type="log", min=1), _axis("Share of people", type="log", max=1)
     theories = [item["name"] for item in series if item["type"] == "line"]
-    legend = {"data": theories, "right": 0, "top": -4, "itemWidth": 18, "itemHeight": 0}
+    legend = {
+        "data": theories,
+        "right": 0,
+        "top": 0,
+        "padding": 0,
+        "itemWidth": 18,
+        "itemHeight": 0,
+    }
     return _chart(x, y, series) | {"legend": legend | {"textStyle": {"fontSize": 10}}}
 
 
@@ -91,10 +98,10 @@ def _outcomes(readings: Sequence[Reading]) -> Option:
         "inverse": True,
         "data": [style.outcome_label(outcome) for outcome in shares.index],
         "axisTick": {"show": False},
-        "axisLabel": {"fontSize": 10, "interval": 0, "width": 84, "overflow": "break"},
+        "axisLabel": {"fontSize": 10, "interval": 0, "width": 112, "overflow": "truncate"},
     }
     chart = _chart(_axis("Share of requests (%)", min=0, max=100), names, series)
-    chart["grid"]["left"] = 94
+    chart["grid"].update(left=0, bottom=20, containLabel=True)
     return chart
 
 

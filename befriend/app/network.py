@@ -27,12 +27,14 @@ def picture(run: LiveRun, at: int, colour_by: str, person: int | None) -> dict[s
     classes, key = _colours(run, drawing.people, colour_by)
     sizes = np.searchsorted(_FRIENDS_FOR_SIZE, drawing.people["friends"], "right")
     places = drawing.places(drawing.people.index.to_numpy()).round(4)
+    # A sample holds only the well connected, who at full size would cover each other.
+    scale = 1 if len(drawing.people) == drawing.all_people else 0.62
     opacity = 0.35 if len(drawing.pairs) < 1500 else 0.16
     series = [_lines(drawing, drawing.pairs, style.GREY, 0.6, opacity)]
     # A few dozen series of one style each paint far faster than a style for every person.
     for size, colour in sorted(set(zip(sizes.tolist(), classes.tolist(), strict=True))):
         chosen = places[(sizes == size) & (classes == colour)]
-        series.append(_dots(chosen, _SIZES[size], key[colour][1]))
+        series.append(_dots(chosen, scale * _SIZES[size], key[colour][1]))
     card = None
     if person is not None and person in drawing.people.index:
         friends, requests = person_at(run.history, person, at)
@@ -59,10 +61,9 @@ def _colours(run: LiveRun, people: pd.DataFrame, by: str) -> tuple[Any, list[tup
         starts = np.unique(spread(everyone.min(), everyone.max(), len(_RAMP), endpoint=False))
     else:
         values = people["join_time"]
-        starts = np.unique(np.linspace(0, run.length, len(_RAMP), endpoint=False).round())
-    key = [
-        (f"{style.number(start)}+", colour) for start, colour in zip(starts, _RAMP, strict=False)
-    ]
+        starts = np.unique(np.linspace(1, run.length + 1, len(_RAMP), endpoint=False).astype(int))
+    ramp = np.take(_RAMP, np.linspace(0, len(_RAMP) - 1, len(starts)).astype(int)).tolist()
+    key = [(f"{style.number(start)}+", colour) for start, colour in zip(starts, ramp, strict=True)]
     return np.searchsorted(starts[1:], values, "right"), key
 
 

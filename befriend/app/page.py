@@ -111,12 +111,14 @@ def _frame(session: Session) -> str:
         if not reading.counts_friendless:
             network["caption"] += " Measures over time leave out the friendless."
         title = f"{LETTERS[index]}: {run.name}" if len(session.runs) > 1 else run.name
-        networks.append(network | {"title": title, "colour": RUN_COLOURS[index]})
+        networks.append(
+            network | {"title": title, "colour": RUN_COLOURS[index], "by": session.colour_by}
+        )
     frame = {
         "serial": session.serial,
         "playing": session.playing,
         "seconds": session.frame_seconds,
         "networks": networks,
-        "charts": charts(session.runs, readings),
+        "charts": dict.fromkeys(session.first_charts) | charts(session.runs, readings),
     }
     return json.dumps(frame, separators=(",", ":"))

@@ -5,6 +5,7 @@ import socket
 import warnings
 import webbrowser
 from collections.abc import Callable
+from typing import Any
 
 import solara
 
@@ -24,7 +25,7 @@ def Page() -> None:
 
 # Without this Solara wraps the page in a layout of its own.
 @solara.component
-def Layout(children: list[solara.Element]) -> None:
+def Layout(children: list[Any]) -> None:
     solara.Div(children=children)
 
 

@@ -30,6 +30,7 @@ class Session:
         self.catalogue |= {name: _loader(name) for name in scenarios.bundled()}
         self.catalogue[scenario.name] = lambda: scenario
         self.speed = 1.0
+        self.first_charts: tuple[str, ...] = ()
         self.colour_by = "join time"
         #: Counts the frames, so that a late request for the next one can be told and ignored.
         self.serial = 0
@@ -129,6 +130,7 @@ class Session:
 
     def on_choose(self, name: str) -> None:
         self._show([LiveRun(self.catalogue[name]())])
+        self.first_charts = ()
 
     def on_compare(self, name: str) -> None:
         other = LiveRun(self.catalogue[name]())
@@ -148,7 +150,7 @@ class Session:
     def on_lesson(self, title: str) -> None:
         lesson = LESSONS[title]()
         self._show([LiveRun(scenario) for scenario in lesson.pair], lesson.moral)
-        self.playing = True
+        self.playing, self.colour_by, self.first_charts = True, lesson.colour_by, lesson.charts
 
     def on_open(self, name: str, text: str) -> None:
         scenario = from_upload(name, text)

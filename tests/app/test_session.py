@@ -154,4 +154,4 @@ def test_the_timing_lesson_shows_what_it_says():
     lesson = LESSONS["TPA: early or late arrivals"]()
     late, early = (analysis.degrees(item.model(engine="agents").run()) for item in lesson.pair)
     assert len(late) == len(early)
-    assert late.max() > 1.5 * early.max()
+    assert early.max() > 1.5 * late.max()  # the paper's Table 2 has 119.5 and 61.1
