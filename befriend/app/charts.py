@@ -76,7 +76,7 @@ def _degrees(readings: Sequence[Reading]) -> Option:
     legend = {
         "data": theories,
         "right": 0,
-        "top": 0,
+        "top": 4,
         "padding": 0,
         "itemWidth": 18,
         "itemHeight": 0,
