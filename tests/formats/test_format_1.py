@@ -1,0 +1,43 @@
+"""Files that the first release wrote. Every later one must open them, so never edit them."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+from support import assert_same
+
+import abm
+import scenarios
+
+SAVED = Path(__file__).with_name("format-1")
+
+
+def test_a_history_opens_whole():
+    history = abm.History.load(SAVED / "history")
+    assert repr(history) == "<History: 41 people, 30 friendships, 10 steps>"
+    assert history.outcomes.sum() == len(history.requests)
+    assert history.people["label"][:3].tolist() == ["ann", "007", "NA"]
+    assert set(history.people["group"]) == {"quiet", "loud"}
+
+
+def test_its_scenario_and_seed_replay_it():
+    history = abm.History.load(SAVED / "history")
+    assert_same(scenarios.from_dict(history.scenario).model(engine="agents").run(), history)
+
+
+def test_a_model_saved_halfway_goes_on_to_that_history():
+    resumed = abm.FriendshipModel.load(SAVED / "model", engine="agents")
+    assert resumed.history().outcomes["pending"] > 0
+    assert_same(resumed.run(), abm.History.load(SAVED / "history"))
+
+
+def test_an_experiment_stopped_halfway_is_finished(tmp_path, monkeypatch):
+    shutil.copy(SAVED / "experiment" / "journal.sqlite", tmp_path)
+    monkeypatch.setattr("scenarios.experiments.workers._BATCH_SECONDS", 0)
+    told = []
+    scenarios.Experiment.load(SAVED / "study.toml").run(
+        tmp_path, engine="agents", progress=told.append
+    )
+    assert told == [3, 4], "the runs that were kept were done again"
+    for name, read in {"runs.parquet": pd.read_parquet, "effects.csv": pd.read_csv}.items():
+        pd.testing.assert_frame_equal(read(tmp_path / name), read(SAVED / "experiment" / name))
