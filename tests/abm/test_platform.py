@@ -101,7 +101,8 @@ def test_a_leaver_takes_their_friendships_and_requests_with_them():
     assert outcomes(running) == ["accepted", "cancelled", "cancelled"]
     assert history.friendships["end_time"].tolist() == [2]
     assert list(running.agents) == [b, c, d]
-    assert sorted(history.to_networkx()) == [1, 2, 3]
+    assert sorted(history.to_networkx()) == sorted(history.to_networkx(at=2)) == [1, 2, 3]
+    assert 0 in history.to_networkx(at=1)
 
 
 def test_going_back_to_answers_at_once_empties_the_inboxes():
@@ -192,7 +193,8 @@ def test_a_fork_goes_on_as_the_original_would_and_leaves_it_alone():
 @pytest.mark.parametrize("saved_at", [0, 1, 9, 14, 20])
 def test_a_saved_model_goes_on_as_it_would_have(tmp_path, saved_at):
     change = {"step": 12, "set": {"caps.requests": "off", "answer": "at_once"}}
-    settings = PLATFORM | {"interventions": [change]}
+    limits = [*PLATFORM["caps"], caps.PendingSent(limit=2), caps.PendingReceived(limit=3)]
+    settings = PLATFORM | {"interventions": [change], "caps": limits}
     running = model(**settings)
     so_far = running.run(saved_at)
     running.save(tmp_path)
@@ -265,7 +267,9 @@ def test_reading_a_request_does_not_count_as_sending_it_again():
 
 
 def test_newcomers_who_fall_out_can_make_up_in_the_same_step():
-    _, (a, b) = idle(2)
+    running = model(arrivals=crowd(2), schedule=schedule.Sample(per_step=0.4), steps=50)
+    running.step()
+    a, b = running.agents
     a.request(b)
     a.unfriend(b)
     assert b.request(a) == "accepted"
