@@ -71,15 +71,15 @@ def twin_is_near(name: str, file: Path) -> bool:
 
 
 def large_network(friendships: int = 200_000) -> abm.History:
-    """Grow a year of a network with groups and refusals, which a twin lacks, so that the fit
-    cannot stop early."""
+    """Grow a year of a network with circles and refusals, which a twin lacks, so that the fit has
+    to tune everything."""
     parts = [(2, "wealth"), (2, "degree"), (2, "temporal"), (3, "friend_of_friend")]
     model = abm.FriendshipModel(
         arrivals={"kind": "constant", "per_step": 110},
         wealth={"kind": "pareto", "alpha": 2, "high": 300},
         schedule={"kind": "fading", "rate": 1.6},
-        groups={"lurkers": {"share": 0.9, "activity": 0.4}, "fans": {"share": 0.1, "activity": 9}},
-        target={"kind": "mix", "parts": parts},
+        groups={f"circle_{n}": {"share": 0.05, "activity": 0.4 if n else 18} for n in range(20)},
+        target={"kind": "homophily", "base": {"kind": "mix", "parts": parts}, "others": 0.02},
         accept={"kind": "fixed", "chance": 0.8},
         steps=365,
         rng=1,

@@ -19,6 +19,8 @@ from scenarios.fitting.steps import MOST, Step
 
 #: The likelihood reads at most this many friendships, evenly spaced. More would barely narrow it.
 MOST_SCORED = 50_000
+#: In a larger network each costs more to read, so half as many are.
+LARGE = 100_000
 #: The most steps that a chosen length may give.
 MOST_ALLOWED = 20_000
 
@@ -144,7 +146,8 @@ class Record:
     def script(self) -> Script:
         """The record as the engine replays it for the likelihood."""
         scored = np.zeros(len(self), bool)
-        scored[np.linspace(0, len(self) - 1, min(len(self), MOST_SCORED)).astype(int)] = True
+        count = min(len(self), MOST_SCORED) if len(self) <= LARGE else MOST_SCORED // 2
+        scored[np.linspace(0, len(self) - 1, count).astype(int)] = True
         numbers = self.contacts.people["number"].to_numpy()
         joins = floats(self.history.people, "join_time")
         wealth = np.ones(len(joins)) if self.wealth is None else self.wealth

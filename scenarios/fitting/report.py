@@ -66,8 +66,9 @@ def degrees_report(name: str, real: Shape, law: BpaFit, runs: Sequence[Shape], t
         "for no length of time.",
         f"Wealth has exponent {number(law.alpha)}, from {number(law.low)} to {number(law.high)}. "
         f"The degrees of runs are at Kolmogorov-Smirnov distance {gap:.3f} from the real ones.",
-        f"Nothing else was fitted: clustering is {number(real.clustering)} in the data and "
-        f"{number(runs[0].clustering)} in a run. A good match is not proof of cause.",
+        f"Nothing else was fitted: a run has {len(runs[0].gaps):,} friendships and clustering "
+        f"{number(runs[0].clustering)}, against {len(real.gaps):,} and {number(real.clustering)}. "
+        "A good match is not proof of cause.",
     ]
     page.section("The real network beside BPA")
     models = {"BPA": runs}

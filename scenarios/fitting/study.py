@@ -72,7 +72,7 @@ class Workshop:
     def __init__(self, record: Record, seed: int, progress: Callable[[float], None]) -> None:
         # A run costs about as much for each friendship as for 300 steps of one person's presence.
         cost = 10_000 + len(record) + record.arrivals.cumsum().sum() / 300
-        self.tuning_runs = int(np.clip(2e7 / cost, 100, 400))
+        self.tuning_runs = int(np.clip(2e7 / cost, 80, 400))
         self.band_runs = 19 if cost < 100_000 else 9
         self.rng, self.progress = np.random.default_rng(seed), progress
         self.done = 0
