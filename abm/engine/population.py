@@ -87,7 +87,20 @@ def describe_newcomers(network: Network, settings: Settings, seed: int) -> None:
         np.asarray(getattr(network, name))[network.joined :] = values[network.joined :]
 
 
-def checked_pairs(initial: Initial) -> np.ndarray:
+def place_initial_network(network: Network, settings: Settings, seed: int) -> None:
+    if (initial := settings.initial) is None:
+        return
+    pairs = _checked_pairs(initial)
+    people_with_values(settings, initial.people)
+    network.reserve(0, initial.people, len(pairs), tuple(settings.traits))
+    describe_newcomers(network, settings, seed)
+    network.admit(initial.people)
+    network.rows = len(pairs)
+    np.asarray(network.ends)[: pairs.size] = pairs.ravel()
+    np.add.at(np.asarray(network.degree), pairs.ravel(), 1)
+
+
+def _checked_pairs(initial: Initial) -> np.ndarray:
     """Return a starting network's friendships, if they make a simple graph of its people."""
     pairs = np.asarray(initial.pairs(), np.int64).reshape(-1, 2)
     keys = pairs.min(axis=1) << 32 | pairs.max(axis=1)

@@ -15,9 +15,9 @@ from abm.engine.guards import Guard, RecentRequests, Unguarded
 from abm.engine.inbox import Inbox
 from abm.engine.ledger import OUTCOMES
 from abm.engine.population import (
-    checked_pairs,
     describe_newcomers,
     people_with_values,
+    place_initial_network,
     planned_arrivals,
 )
 from abm.engine.rule_code import read_code
@@ -67,7 +67,8 @@ class Runner:
         elif engine == "agents":
             self._let_agents_drive("you asked for it")
         self.adopt(settings)
-        self._place_initial_network()
+        place_initial_network(self.simulation.network, settings, seed)
+        self.equipped()  # so that a policy that cannot be set up is refused now
 
     def adopt(self, settings: Settings) -> None:
         """Take settings, perhaps with new interventions, if the rest of the run can work."""
@@ -178,43 +179,44 @@ class Runner:
         self.driver, self.reason = "agents", reason
         self.simulation = self._with_agents(self.simulation)
 
-    def _place_initial_network(self) -> None:
-        initial, network = self.settings.initial, self.simulation.network
-        pairs = checked_pairs(initial) if initial else np.empty((0, 2), int)
-        self._equip(self.phases[1], people=initial.people if initial else 0, friendships=len(pairs))
-        network.joined = network.population = network.chains.first_person = network.joined_by[0]
-        network.rows = len(pairs)
-        np.asarray(network.ends)[: pairs.size] = pairs.ravel()
-        np.add.at(np.asarray(network.degree), pairs.ravel(), 1)
+    def _equip(self, phase: Settings, *, growing: bool = False) -> None:
+        """Size the columns and install a phase's policies.
 
-    def _equip(
-        self, phase: Settings, *, people: int = 0, friendships: int = 0, growing: bool = False
-    ) -> None:
-        """Size the columns and install a phase's policies. The result of a run never depends on
-        when this is called, since all that it throws away is derived from the record."""
+        No result depends on when this is called: what it throws away derives from the record.
+        """
         simulation, network = self.simulation, self.simulation.network
         planned = self._planned(phase)
         simulation.planned_arrivals = planned.data
         simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
-        ahead = Forecast.of(
-            phase, self.seed, planned[network.now + 1 :], network.population + people
-        )
-        if people:
-            network.joined_by[0] = people
-
-        needed = network.joined + people
-        if growing and self.steps_done() == network.now < simulation.last_step:
-            needed += simulation.next_arrivals()
-        room = _room(len(network.degree), needed, network.joined + people + ahead.people, "people")
-        wanted = phase.schedule.friends_wanted
-        taken = network.rows + friendships + simulation.inbox.size + wanted
-        rows = _room(len(network.formed_at), taken, taken + ahead.friendships, "friendships")
-        room = min(room, people_with_values(phase, needed))
-        network.reserve(self.horizon, room, rows, tuple(phase.traits))
+        is_about_to_admit = growing and self.steps_done() == network.now < simulation.last_step
+        ahead = Forecast.of(phase, self.seed, planned[network.now + 1 :], network.population)
+        self._reserve(phase, ahead, simulation.next_arrivals() if is_about_to_admit else 0)
         describe_newcomers(network, phase, self.seed)
+        self._install(phase)
 
-        queue = simulation.queue
-        queue.reserve(_room(len(queue.entries), queue.size, ahead.longest_line + 1, "turns a step"))
+        log_rows, logged = len(simulation.ledger.log) // 4, simulation.ledger.requests
+        logged += phase.schedule.most_requests
+        log_rows = _room(log_rows, logged, logged + ahead.requests)
+        simulation.ledger.reserve(self.horizon, len(self.outcomes), log_rows)
+        self._compiled, self._equipped_for = None, phase
+
+    def _reserve(self, phase: Settings, ahead: Forecast, arriving: int) -> None:
+        network, queue = self.simulation.network, self.simulation.queue
+        people = network.joined + arriving
+        rows = network.rows + self.simulation.inbox.size + phase.schedule.friends_wanted
+        if max(people, rows, queue.size) > MOST:
+            raise RunError(
+                f"The run passed the limit of {MOST:,} people, friendships or turns in a step. "
+                "Make it smaller."
+            )
+        most_people = people_with_values(phase, people)
+        people = min(_room(len(network.degree), people, network.joined + ahead.people), most_people)
+        rows = min(_room(len(network.formed_at), rows, rows + ahead.friendships), MOST)
+        network.reserve(self.horizon, people, rows, tuple(phase.traits))
+        queue.reserve(_room(len(queue.entries), queue.size, ahead.longest_line + 1))
+
+    def _install(self, phase: Settings) -> None:
+        simulation, network, queue = self.simulation, self.simulation.network, self.simulation.queue
         queue.activity_by_group = floats(len(phase.groups))
         for number, group in enumerate(phase.groups.values()):
             queue.activity_by_group[number] = group.activity
@@ -225,16 +227,11 @@ class Runner:
         simulation.redirects = phase.redirects()
         simulation.departures, simulation.leavers = phase.departures, ints(len(network.degree))
 
-        # With a log, an inbox or a request cap, a turn starts only if its worst case fits.
+        # With an inbox or a request cap, a turn starts only if its worst case fits.
         spare = phase.schedule.most_requests + len(queue.entries) + network.rows // 4 + 1024
         simulation.caps = self._guards(phase, spare)
         if phase.answer.timing()[0] > 0 or isinstance(simulation.inbox, Inbox):
             simulation.inbox = Inbox(phase.answer, len(network.degree), spare, simulation.inbox)
-        ledger = simulation.ledger
-        logged = ledger.requests + phase.schedule.most_requests
-        log_room = _room(len(ledger.log) // 4, logged, logged + ahead.requests, "")
-        ledger.reserve(self.horizon, len(self.outcomes), log_room)
-        self._compiled, self._equipped_for = None, phase
 
     def _guards(self, phase: Settings, spare: int) -> Unguarded:
         for name in phase.caps:
@@ -254,12 +251,9 @@ class Runner:
         return vars(self) | {"_compiled": None, "_equipped_for": None}
 
 
-def _room(current: int, needed: int, expected: int, what: str) -> int:
+def _room(current: int, needed: int, expected: int) -> int:
     """Return a column's next size: what is expected, or double if that has proved too little."""
-    if what and needed > MOST:
-        raise RunError(f"The run passed the limit of {MOST:,} {what}. Make it smaller.")
-    size = max(current, expected, needed, 2 * current if needed > current else 0)
-    return min(size, MOST) if what else size
+    return max(current, expected, needed, 2 * current if needed > current else 0)
 
 
 def _refuse_unruly_code(settings: Settings) -> None:

@@ -61,7 +61,7 @@ class Simulation(State):
             outcome = self.request(asker, recipient)
             if persists and outcome != ACCEPTED and recipient != NOBODY:
                 self.network.rule_out(recipient)
-            if outcome == ACCEPTED or outcome == PENDING:  # noqa: SIM109
+            if outcome in (ACCEPTED, PENDING):
                 wanted, refusals = wanted - 1, 0
             elif self._asks_elsewhere(outcome):
                 refusals += 1

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from befriend.commands.common import notices
+from befriend.commands.common import Changes, Seed, notices
 
 # Solara reads these when it is imported.
 _SOLARA_SETTINGS = {
@@ -26,15 +26,8 @@ def dashboard(
     scenario: Annotated[
         str | None, typer.Argument(help="A bundled name, a TOML file, or a saved run's folder.")
     ] = None,
-    seed: Annotated[
-        str | None, typer.Option(metavar="N", help="In place of the scenario's seed.")
-    ] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="NAME=VALUE", help="Change a setting, as in caps.friends.limit=50."
-        ),
-    ] = None,
+    seed: Seed = None,
+    changes: Changes = None,
     host: Annotated[
         str, typer.Option(help="Anyone who can reach this address can use the page.")
     ] = "127.0.0.1",

@@ -17,6 +17,11 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="Where to write. By default, a new folder under runs/."),
 ]
+Seed = Annotated[str | None, typer.Option(metavar="N", help="In place of the scenario's seed.")]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting: caps.friends.limit=50."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace an earlier result in the same place.")

@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from befriend.commands.common import Json, Out, Overwrite, console, new_folder, progress_bar
+from befriend.commands.common import (
+    Changes,
+    Json,
+    Out,
+    Overwrite,
+    Seed,
+    console,
+    new_folder,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from abm import FriendshipModel, History
@@ -26,15 +35,8 @@ class Engine(StrEnum):
 def run(
     scenario: Annotated[str, typer.Argument(help="A bundled name, or a TOML file.")],
     out: Out = None,
-    seed: Annotated[
-        str | None, typer.Option(metavar="N", help="In place of the scenario's seed.")
-    ] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="NAME=VALUE", help="Change a setting, as in caps.friends.limit=50."
-        ),
-    ] = None,
+    seed: Seed = None,
+    changes: Changes = None,
     engine: Annotated[
         Engine, typer.Option(case_sensitive=False, help="Both give the same History.")
     ] = Engine.AUTO,
