@@ -24,6 +24,10 @@ def market(engine="compiled", **changes):
     return scenarios.load("market").changed(changes).model(engine=engine).run()
 
 
+def mesa_market():
+    peers.MesaMarket().run_model()
+
+
 def comparisons() -> Iterator[Comparison]:
     yield Comparison(
         "BA, 1M people, m=3",
@@ -31,6 +35,15 @@ def comparisons() -> Iterator[Comparison]:
         lambda: abm.barabasi_albert(10**6, 3, rng=1).run(),
         lambda: peers.networkit_barabasi_albert(10**6, 3),
         target=2,
+        goal=3,
+    )
+    yield Comparison(
+        "BA, 10M people, m=3",
+        "NetworKit",
+        lambda: abm.barabasi_albert(10**7, 3, rng=1).run(),
+        lambda: peers.networkit_barabasi_albert(10**7, 3),
+        target=2,
+        goal=6,
     )
     degrees = peers.chung_lu_degrees(10**6, 2.5, 100, 5 * 10**6)
     yield Comparison(
@@ -39,6 +52,7 @@ def comparisons() -> Iterator[Comparison]:
         lambda: abm.bidirectional_pa(10**6, 2.5, 1, 100, 5 * 10**6, rng=1).run(),
         lambda: peers.networkit_chung_lu(degrees),
         target=2.5,
+        goal=4,
     )
     yield Comparison(
         "TPA, 50 cohorts of 2,000",
@@ -46,9 +60,18 @@ def comparisons() -> Iterator[Comparison]:
         lambda: abm.tpa(3, [2000] * 50, lambda age: 2 ** (-1 - age), rng=1).run(),
         lambda: peers.plain_tpa(3, [2000] * 50, 0.5),
         target=30,
+        goal=60,
     )
-    mesa_market = ("Mesa + NetworkX", lambda: peers.MesaMarket().run_model())
-    yield Comparison("market", mesa_market[0], market, mesa_market[1], target=40)
+    yield Comparison("market", "Mesa + NetworkX", market, mesa_market, target=40, goal=100)
+    yield Comparison(
+        "market, with agents driving",
+        "Mesa + NetworkX",
+        lambda: market("agents"),
+        mesa_market,
+        target=0,
+        goal=1,
+        warm_up=False,
+    )
     for slot, own in {"accept": MyWealthRatio(), "target": MyWealth()}.items():
         yield Comparison(
             f"market, a user's own {slot}",

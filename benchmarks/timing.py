@@ -20,6 +20,8 @@ class Comparison:
     target: float
     #: False for long work that comes after something else has compiled it.
     warm_up: bool = True
+    #: A further aim, which is printed and not enforced.
+    goal: float | None = None
 
 
 def best_time(work: Callable[[], object], patience: float = 4.0) -> float:
@@ -36,7 +38,7 @@ def best_time(work: Callable[[], object], patience: float = 4.0) -> float:
 
 def report(comparisons: Iterable[Comparison]) -> bool:
     """Run and print the comparisons, and say whether all met their targets."""
-    table = Table("Work", "befriend", "Peer", "Peer's time", "Ratio", "Target", box=None)
+    table = Table("Work", "befriend", "Peer", "Peer's time", "Ratio", "Target", "Goal", box=None)
     all_met = True
     for item in comparisons:
         if item.warm_up:
@@ -44,7 +46,13 @@ def report(comparisons: Iterable[Comparison]) -> bool:
         ours, peer = best_time(item.ours), best_time(item.peer)
         is_met = peer / ours >= item.target
         all_met &= is_met
-        ratio, target = f"{peer / ours:.2f}×", f"{item.target:.3g}×" + ("" if is_met else " MISSED")
-        table.add_row(item.work, f"{ours:.3f} s", item.peer_name, f"{peer:.3f} s", ratio, target)
-    Console(width=130).print(table)
+        ratio, target = (
+            f"{peer / ours:.2f}×",
+            f"{item.target:.3g}×" * (item.target > 0) + " MISSED" * (not is_met),
+        )
+        goal = f"{item.goal:g}×" + " not reached" * (peer / ours < item.goal) if item.goal else ""
+        table.add_row(
+            item.work, f"{ours:.3f} s", item.peer_name, f"{peer:.3f} s", ratio, target, goal
+        )
+    Console(width=150).print(table)
     return all_met
