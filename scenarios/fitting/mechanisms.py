@@ -152,6 +152,11 @@ def estimate_mechanisms(record: Record) -> Mechanisms:
     prices = (1 + np.bincount(owners)) * math.log(likelihood.count) / 2  # Schwarz's criterion
 
     used, evidence = visible.copy(), np.full(len(MECHANISMS), np.nan)
+    for (name, (mechanism, _, least, _)), value in zip(SHAPES.items(), shapes, strict=True):
+        # At its least exponent a mechanism has lost the preference that defines it, and would
+        # only take a share from the others.
+        if name.endswith("exponent") and value < least + _NUDGE:
+            used[MECHANISMS.index(mechanism)] = False
     while True:
         shares, best = _best_shares(parts, used)
         if used.sum() == 1:

@@ -32,7 +32,7 @@ _LIMITS = (
     "People who never made a friend, people who left and friendships that ended do not show. In "
     "the twin everyone asks for a first friend on joining, and nobody leaves.",
     "Wealth stands for whatever makes some people more active or more sought after. While it is "
-    "hidden, the likelihood credits its pull to the other mechanisms, mostly degree and join time.",
+    "hidden, the likelihood credits its pull to the other mechanisms, mostly degree and uniform.",
 )
 
 

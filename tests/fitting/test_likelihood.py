@@ -72,6 +72,13 @@ def test_the_share_of_wealth_comes_back_when_wealth_is_on_record(grow):
     assert found.values["wealth_exponent"] == pytest.approx(1, abs=0.1)
 
 
+def test_hidden_wealth_is_not_taken_for_a_preference_of_join_time(grow, downloaded):
+    truth = {"uniform": 0.2, "degree": 0.3, "friend_of_friend": 0.2, "wealth": 0.3}
+    found = estimate_mechanisms(Record.of(downloaded(grow(12_500, 100, truth, wealth=PARETO))))
+    assert found.values["join_time"] < 0.05
+    assert found.values["friend_of_friend"] == pytest.approx(0.2, abs=0.05)
+
+
 def test_the_intervals_are_as_wide_as_the_estimates_vary(grow):
     truth = {"uniform": 0.3, "degree": 0.4, "friend_of_friend": 0.3}
     runs = (grow(600, 20, truth, seed) for seed in range(12))
