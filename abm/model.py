@@ -237,7 +237,7 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
 
     @property
     def shortfall(self) -> int:
-        """How many friendships were sought under `Newcomers` and could not be made."""
+        """How many friendships those who ask until they have them could not make."""
         return self.crowd.runner.simulation.shortfall
 
     # Mesa's register of agents, filled only when someone looks

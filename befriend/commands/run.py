@@ -128,5 +128,5 @@ def _print(summary: dict[str, Any]) -> None:
     console.print(table)
     if summary["shortfall"]:
         missing = count(summary["shortfall"], "friendship")
-        console.print(f"\nShortfall: newcomers sought {missing} that they could not make.")
+        console.print(f"\nShortfall: people sought {missing} that they could not make.")
     console.print(f"\nSaved the History and overview.png in {summary['out']}", soft_wrap=True)

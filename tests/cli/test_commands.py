@@ -68,7 +68,7 @@ def test_bad_input_gets_one_line_and_status_2(arguments, message):
 
 def test_the_summary_shows_a_shortfall():
     result = befriend("run", "tpa", "--set", "arrivals.sizes=[3]")
-    assert "Shortfall: newcomers sought 6 friendships" in result.stdout
+    assert "Shortfall: people sought 6 friendships" in result.stdout
 
 
 def test_a_rule_runs_as_edited_when_only_its_helpers_constant_changes():
@@ -90,6 +90,11 @@ def test_a_rule_runs_as_edited_when_only_its_helpers_constant_changes():
     failed = befriend("run", "tpa", "--set", "accept=rules.py:Mine", "--engine", "agents")
     assert failed.returncode == 1
     assert failed.stderr.startswith("Error: helpers.py, line 2: KeyError")
+
+
+def heed_ctrl_c():
+    """A shell's background jobs, as tests can be, inherit that it is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_for(condition):
@@ -122,7 +127,7 @@ def test_an_experiment_finishes_alike_after_ctrl_c_and_after_a_kill():
     for name, text in {"rules.py": RULES, "study.toml": STUDY, "dawdle": "", "started": ""}.items():
         Path(name).write_text(text)
     for stop, started, status in ((signal.SIGINT, 4, 130), (signal.SIGKILL, 8, -9)):
-        process = subprocess.Popen([*COMMAND, "experiment", "study.toml"])
+        process = subprocess.Popen([*COMMAND, "experiment", "study.toml"], preexec_fn=heed_ctrl_c)
         wait_for(lambda started=started: Path("started").stat().st_size >= started)
         process.send_signal(stop)
         assert process.wait() == status
