@@ -85,7 +85,7 @@ class ByCohort(Sampler):
 
         # The cohort is redrawn only when it has no candidate, never after a clash within it.
         for _ in range(QUICK_TRIES):
-            age = self.ages.find(luck.random())
+            age = self.ages.draw(luck)
             if age == NOBODY:
                 break
             person = self._draw_member(network, network.now - age, asker, luck, strict)

@@ -54,7 +54,7 @@ def zeros(size: int, dtype: DTypeLike) -> np.ndarray:
     times as much for the same bytes.
     """
     length = size * np.dtype(dtype).itemsize
-    if length < _HUGE_PAGE // 8:
+    if length < _HUGE_PAGE // 2:
         return np.zeros(size, dtype)
     pages = mmap.mmap(-1, length + 2 * _HUGE_PAGE, access=mmap.ACCESS_COPY)
     with suppress(AttributeError, OSError):  # only some systems have huge pages

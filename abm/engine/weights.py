@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from abm.engine.luck import Luck
 from abm.engine.state import NOBODY, State, floats, ints, out_of_line, prefetch
 
 BRANCHES = 8  # a node's children fill one cache line
@@ -21,7 +22,7 @@ class RunningSums(State):
         self.size = 0
         self.total = 0.0
         self.guide = ints(4 * most + 4, np.int64)
-        self.cells = 0
+        self.cells = self.places = 0
         self.places_per_unit = 0.0
         self.guided = 0
 
@@ -46,10 +47,21 @@ class RunningSums(State):
             ends_before = index - (self.guide[last_cell] >> 32)
             if ends_before < 2:
                 self.guide[last_cell] -= (_PLACES - place) << 16 * ends_before
-        self.guided = self.size
+        self.guided, self.places = self.size, int(self.total * self.places_per_unit)
 
     def foresee(self, fraction: float) -> None:
         prefetch(self.guide, int(fraction * self.total * self.places_per_unit) >> _PLACE_BITS)
+
+    def draw(self, luck: Luck) -> int:
+        """Return ``find(luck.random())``. In a small table, whole numbers mostly tell it sooner."""
+        if 0 < self.places < 2**32:
+            scaled = luck.place_in(self.places)  # within two places of what `find` works out
+            entry, place = self.guide[scaled >> _PLACE_BITS], scaled & (_PLACES - 1)
+            first_end, second_end = entry & 0xFFFF, entry >> 16 & 0xFFFF
+            if 2 <= place < second_end - 2 and abs(place - first_end) > 2:
+                return (entry >> 32) + (place > first_end)
+            luck.counter -= 1
+        return self.find(luck.random())
 
     def find(self, fraction: float) -> int:
         """Return the index that covers this fraction of the total, or NOBODY if that is zero."""

@@ -6,6 +6,7 @@ import pytest
 from support import FALSE_ALARM, crowd, flow, model, p_value
 
 import abm
+from abm.engine.weights import RunningSums
 from abm.policies import Weighted, target
 
 DRAWS = 6000
@@ -235,3 +236,14 @@ def test_a_weight_may_not_depend_on_other_people():
 
     with pytest.raises(abm.InputError, match=r"Subclass target\.Chosen"):
         model(arrivals=crowd(3), target=Social(), steps=1)
+
+
+def test_the_quick_ways_through_running_sums_agree_with_a_search():
+    weights = np.random.default_rng(1).pareto(0.7, 300) * (np.arange(300) % 5 > 0)
+    sums, luck, twin = RunningSums(300), abm.Luck(1), abm.Luck(1)
+    for weight in weights:
+        sums.append(weight)
+    sums.extend_guide()
+    points = [twin.random() * sums.total for _ in range(100_000)]
+    expected = np.searchsorted(np.asarray(sums.sums), points, side="right")
+    assert [sums.draw(luck) for _ in points] == expected.tolist()
