@@ -76,6 +76,7 @@ class Member(mesa.Agent):
             return
         if self.random.random() < self.wealth / (self.wealth + other.wealth):
             graph.add_edge(self.unique_id, other.unique_id, time=model.steps)
+            model.friendships += 1
 
 
 class MesaMarket(mesa.Model):
@@ -87,13 +88,13 @@ class MesaMarket(mesa.Model):
         self.graph = nx.Graph()
         self.members: list[Member] = []
         self.sums: list[float] = []
-        self.datacollector = mesa.DataCollector({"friendships": lambda model: model.graph.size()})
+        self.friendships = 0
+        self.datacollector = mesa.DataCollector({"friendships": "friendships"})
 
     def step(self) -> None:
         wealths = integer_pareto(self.rng, 2.5, 1000, self.per_step).tolist()
         self.members += [Member(self, wealth) for wealth in wealths]
         self.sums = list(accumulate(member.wealth for member in self.members))
         self.agents.shuffle_do("step")
-        if self.steps == 20:
-            self.running = False
-            self.datacollector.collect(self)
+        self.datacollector.collect(self)
+        self.running = self.steps < 20
