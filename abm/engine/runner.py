@@ -170,7 +170,7 @@ class Runner:
             self._let_agents_drive(f"a rule cannot be compiled ({error})")
             self._check_rest_of_run(self.settings, self.phases)  # agents need more memory
             warnings.warn(
-                f"Agents drive, about a hundred times more slowly, since {self.reason}. "
+                f"Agents drive, over a hundred times more slowly, since {self.reason}. "
                 'If that is meant, say so with engine="agents".',
                 stacklevel=6,
             )
