@@ -76,3 +76,29 @@ def test_an_install_that_cannot_be_written_to_caches_in_the_users_folder(tmp_pat
     printed = subprocess.check_output([sys.executable, "-c", code], cwd="site", env=environment)
     assert int(printed) == 150
     assert list(tmp_path.rglob("*Simulation*.nbc"))
+
+
+def test_a_reddit_study_that_is_killed_or_out_of_room_leaves_no_result():
+    rng, comments = random.Random(1), []
+    for number in range(3000):
+        fields = {"id": str(number), "author": f"user{rng.randrange(900)}", "subreddit": "cats"}
+        fields |= {"parent_id": f"t1_{rng.randrange(number + 1)}", "created_utc": 10**9 + number}
+        comments.append(json.dumps(fields))
+    Path("dump.json").write_text("\n".join(comments))
+    command = [*COMMAND, "reddit", "dump.json", "--min-days", "0", "--out", "study"]
+
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    while not list(Path().glob(".unfinished-*/study/histories")):
+        assert process.poll() is None
+        time.sleep(0.002)
+    process.kill()
+    process.wait()
+    assert not Path("study").exists()
+
+    result = subprocess.run(
+        command, capture_output=True, text=True, preexec_fn=no_room_for_large_files
+    )
+    assert result.returncode == 1
+    assert "free space" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert not Path("study").exists()
