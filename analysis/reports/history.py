@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
-
-import tomli_w
 
 from abm.history import History
 from analysis.clock import Clock, span
 from analysis.reports import people, structure
 from analysis.reports.page import Page
-
-# A scenario can list a million wealths, and the page should not.
-LONGEST_SCENARIO = 20_000
 
 
 def _add_recipe(page: Page, history: History) -> None:
@@ -25,13 +19,7 @@ def _add_recipe(page: Page, history: History) -> None:
     if start := history.source.get("start"):
         page.text(f"Days count from {start[:19].replace('T', ' ')} UTC.")
     if history.scenario:
-        try:
-            text = tomli_w.dumps(history.scenario)
-        except TypeError:  # TOML has no null
-            text = json.dumps(history.scenario, indent=2, default=str)
-        if len(text) > LONGEST_SCENARIO:
-            text = text[:LONGEST_SCENARIO] + "\n# Cut short: the run's manifest.json has it all."
-        page.code(text)
+        page.scenario(history.scenario, "the run's manifest.json")
 
 
 SECTIONS = (

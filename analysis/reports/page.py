@@ -16,6 +16,7 @@ from typing import Any
 import jinja2
 import matplotlib
 import pandas as pd
+import tomli_w
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,6 +26,8 @@ from analysis import style
 PAGE = "report.html"
 # A longer table is cut short on the page, and whole in its CSV file.
 MOST_ROWS = 100
+# A scenario can list a million wealths, and the page should not.
+LONGEST_SCENARIO = 20_000
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,16 @@ class Page:
     def code(self, text: str) -> None:
         """Add preformatted text, such as a scenario file."""
         self._add(Block("code", text))
+
+    def scenario(self, settings: dict[str, Any], whole_in: str) -> None:
+        """Add a scenario as TOML. A long one is cut short, and points to `whole_in`."""
+        try:
+            text = tomli_w.dumps(settings)
+        except TypeError:  # TOML has no null
+            text = json.dumps(settings, indent=2, default=str)
+        if len(text) > LONGEST_SCENARIO:
+            text = text[:LONGEST_SCENARIO] + f"\n# Cut short: {whole_in} has it all."
+        self.code(text)
 
     def plot(
         self, name: str, caption: str, draw: Callable[..., Axes], *args: Any, **kw: Any

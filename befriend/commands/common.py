@@ -13,6 +13,8 @@ from rich.console import Console
 console = Console(markup=False, highlight=False, emoji=False)
 notices = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
+COMPILING = "Compiling (once for each choice of policies)"
+
 Out = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="Where to write. By default, a new folder under runs/."),

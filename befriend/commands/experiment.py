@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from befriend.commands.analyze import show
-from befriend.commands.common import Json, Overwrite, progress_bar
+from befriend.commands.common import COMPILING, Json, Overwrite, progress_bar
 
 
 def experiment(
@@ -29,9 +29,7 @@ def experiment(
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         planned = scenarios.Experiment.load(file)
         folder = out or Path("runs", Path(file).stem)
-        with progress_bar(
-            "Compiling (once for each choice of policies)", "Running", planned.size
-        ) as tell:
+        with progress_bar(COMPILING, "Running", planned.size) as tell:
             results = planned.run(
                 folder, workers=workers, cluster=cluster, overwrite=overwrite, progress=tell
             )

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from befriend.commands.analyze import publish
-from befriend.commands.common import Json, Out, Overwrite, console, new_folder, progress_bar
+from befriend.commands.common import (
+    COMPILING,
+    Json,
+    Out,
+    Overwrite,
+    console,
+    new_folder,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +34,7 @@ def reproduce(
 
     folder = out or new_folder(f"{paper}-paper")
     analysis.Page.check_destination(folder, overwrite=overwrite)
-    with progress_bar("Compiling (once)", "Reproducing", total=1) as tell:
+    with progress_bar(COMPILING, "Reproducing", total=1) as tell:
         result = reproductions.reproduce(paper, seed=seed, progress=tell)
     if not as_json:
         for title, table in result.tables.items():

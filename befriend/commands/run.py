@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from befriend.commands.common import (
+    COMPILING,
     Changes,
     Json,
     Out,
@@ -62,7 +63,7 @@ def run(
             )
         model = chosen.model(rng=seed, engine=engine.value)
         started = perf_counter()
-        with progress_bar("Compiling (once for each choice of policies)", "Growing", steps) as tell:
+        with progress_bar(COMPILING, "Growing", steps) as tell:
             history = model.run(progress=tell)
         summary = _summary(chosen.name, model, history, perf_counter() - started)
 

@@ -7,7 +7,6 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import tomli_w
 
 from analysis import Clock, Page, style
 from scenarios.experiments import plots
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 #: More arms than this cannot be told apart by colour, and are left to the tables.
 _MOST_COLOURED = len(style.PALETTE) - 1
 _MOST_IN_A_LIST = 24
-_LONGEST_SCENARIO = 20_000
 
 
 def report(results: Results) -> Page:
@@ -229,4 +227,4 @@ def _add_method(page: Page, results: Results) -> None:
         age = style.count(experiment.yardstick.newcomer_age, "step")
         page.text(f"Newcomers are those who joined after the arms parted, {age} after joining.")
     page.text(f"Seed {experiment.seed}; runs.parquet has each run's own. The baseline's scenario:")
-    page.code(tomli_w.dumps(experiment.arms[0].settings.describe())[:_LONGEST_SCENARIO])
+    page.scenario(experiment.arms[0].settings.describe(), "the scenario's own file")
