@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.columns import Counts, Flags, Floats
+from analysis.columns import Counts, Flags, Floats, Ids
 from analysis.readers.times import DAY
 
 
@@ -16,8 +16,8 @@ from analysis.readers.times import DAY
 class Contacts:
     """Who approached whom, as places in a list of people, and when, in seconds."""
 
-    requesters: Counts
-    recipients: Counts
+    requesters: Ids | Counts
+    recipients: Ids | Counts
     seconds: Floats
     #: When each ended, or NaN; None where contacts have no end.
     ends: Floats | None = None
@@ -37,6 +37,13 @@ class Contacts:
         for side, ids in enumerate((self.requesters, self.recipients)):
             np.minimum.at(turns, ids, np.arange(side, never, 2))
         return np.append(self.seconds, np.nan)[turns // 2], turns
+
+    def last_seen(self, people: int) -> Floats:
+        """Return when each person last appears, or NaN."""
+        last = np.full(people, np.nan)
+        for ids in (self.requesters, self.recipients):
+            np.fmax.at(last, ids, self.seconds)
+        return last
 
     def friendships(self, start: float) -> pd.DataFrame:
         """Return each pair's first contact, in days from `start`. Needs time order."""

@@ -71,7 +71,10 @@ def _rows(
             key = child.get("key") or child.get("for") or child.get("id", "")
             row[titles.get((element.tag, key), key)] = child.get("value", child.text)
     spells = [spell.attrib for spell in element.iter("spell")] or [{}]
-    for spell in spells if element.tag == "edge" else spells[:1]:
+    if element.tag == "node":  # a person stays from their first spell to their last
+        first = {key: time for key, time in spells[0].items() if key != "end"}
+        spells = [first | {key: time for key, time in spells[-1].items() if key == "end"}]
+    for spell in spells:
         yield row | element.attrib | spell
 
 

@@ -18,11 +18,11 @@ import pyarrow.parquet
 from abm.errors import InputError
 from abm.history import History
 from abm.storage import PathLike
-from analysis.readers import graphs, roles
+from analysis.readers import graphs, labels, roles
 from analysis.readers.archives import unpack
 from analysis.readers.contacts import Contacts
 from analysis.readers.people import read_people
-from analysis.readers.table import Table, is_empty, labels
+from analysis.readers.table import Table, is_empty
 from analysis.readers.text import read_text
 from analysis.readers.times import DAY, Times, read_times
 from analysis.style import count
@@ -60,21 +60,12 @@ def read(
                 "lists. Leave them out, or give a file."
             )
         return History.load(source)
-    if columns is not None:
-        given = columns.split(",") if isinstance(columns, str) else columns
-        columns = [str(column).strip() for column in given]
-    named = [str(column) for column in columns or () if not str(column).isdecimal()]
-    edges, nodes = _tables(source, named)
+    names = None if columns is None else _column_names(columns)
+    edges, nodes = _tables(source, [name for name in names or () if not name.isdecimal()])
     if not len(edges) and not (nodes and len(nodes)):
         raise InputError(f"{edges.name} has no rows. Give a network with some people in it.")
-    chosen = roles.choose(
-        edges, columns and list(map(str, columns)), wants_time=time_format is not None
-    )
-    if (
-        nodes is not None
-        and chosen.unit is None
-        and {"join_time", "leave_time"} & {*(nodes.header or ())}
-    ):
+    chosen = roles.choose(edges, names, wants_time=time_format is not None)
+    if nodes and chosen.unit is None and {"join_time", "leave_time"} & {*(nodes.header or ())}:
         chosen = chosen._replace(unit="days")  # as `export` writes graphs
     if edges.title(chosen.requester) == "requester_label":
         for side in chosen[:2]:  # `export` keeps labels from being formulas with an apostrophe
@@ -91,6 +82,11 @@ def read(
             listed = _merge(listed, more)
             notes += said if table is not nodes or len(more.columns) > 1 else []
     return _history(edges, chosen, times, listed, notes)
+
+
+def _column_names(columns: str | Sequence[str | int]) -> list[str]:
+    given = columns.split(",") if isinstance(columns, str) else columns
+    return [str(column).strip() for column in given]
 
 
 def _tables(source: object, expected: Collection[str]) -> tuple[Table, Table | None]:
@@ -169,13 +165,16 @@ def _merge(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
 def _history(
     edges: Table, chosen: roles.Roles, times: Times | None, listed: pd.DataFrame, notes: list[str]
 ) -> History:
-    for column in (chosen.requester, chosen.recipient):
-        edges.refuse(is_empty(edges.columns[column]), column, "stands for a person. Mend the row.")
+    sides = [chosen.requester, chosen.recipient]
+    labels.require_people(edges, sides)
     # The listed people come first, so that their codes are their rows in the list.
-    chunks = [pa.array(listed["label"].tolist(), pa.large_string())]
-    chunks += [chunk for side in chosen[:2] for chunk in labels(edges.columns[side]).chunks]
-    encoded = pc.dictionary_encode(pa.chunked_array(chunks)).combine_chunks()
-    requesters, recipients = np.asarray(encoded.indices)[len(listed) :].reshape(2, -1)
+    (requesters, recipients), distinct = labels.encode(edges, sides, listed["label"])
+    if len(listed) and len(edges) and min(requesters.min(), recipients.min()) >= len(listed):
+        raise InputError(
+            f"Nobody in the table of people is in {edges.name}: its ids are like "
+            f"{listed['label'].iloc[0]!r}, and the edge list's like "
+            f"{distinct[len(listed)].as_py()!r}. Give the same ids in both."
+        )
     seconds = np.zeros(len(edges)) if times is None else times.seconds
     ends = None
     if times and (ending := _end_column(edges, chosen)) is not None:
@@ -183,7 +182,7 @@ def _history(
         edges.refuse(ends < seconds, ending, "ends the friendship before it began. Mend the row.")
     contacts = Contacts(requesters, recipients, seconds, ends).in_time_order()
 
-    ids = pd.array(encoded.dictionary, dtype="str")
+    ids = pd.array(distinct, dtype="str")
     wanted = dict.fromkeys(["join_time", "leave_time", "wealth", *listed])
     everyone = listed.reindex(range(len(ids)), columns=list(wanted)).assign(label=ids)
     seen, turns = contacts.first_seen(len(everyone))
@@ -193,16 +192,27 @@ def _history(
             f"{ids[late[0]]!r} joins {count((given - seen)[late[0]] / DAY, 'day')} after their "
             f"first contact in {edges.name}. Mend their join time, or leave it empty."
         )
-    joined = np.fmin(given, seen)
+    joined, left = np.fmin(given, seen), everyone["leave_time"].to_numpy(np.float64)
+    last = contacts.last_seen(len(ids)) if np.isfinite(left).any() else joined
+    if (early := np.flatnonzero(left < np.fmax(joined, last))).size:
+        raise InputError(
+            f"{ids[early[0]]!r} leaves before joining, or before their last contact in "
+            f"{edges.name}. Mend their leave time, or leave it empty."
+        )
     start = float(np.nan_to_num(np.fmin.reduce(joined)))
     everyone["join_time"] = np.nan_to_num(joined - start) / DAY
-    everyone["leave_time"] = (everyone["leave_time"] - start) / DAY
+    everyone["leave_time"] = (left - start) / DAY
     order = np.lexsort((turns, everyone["join_time"]))
     row_of = np.argsort(order)
     contacts = replace(
         contacts, requesters=row_of[contacts.requesters], recipients=row_of[contacts.recipients]
     )
+    people = everyone.take(order).reset_index(drop=True)
     friendships = contacts.friendships(start)
+    if people["leave_time"].count():
+        for side in ("requester", "recipient"):  # a friendship ends when either friend leaves
+            leaves = people["leave_time"].to_numpy()[friendships[side]]
+            friendships["end_time"] = np.fmin(friendships["end_time"], leaves)
 
     loops = int((requesters == recipients).sum())
     repeats = len(edges) - loops - len(friendships)
@@ -213,6 +223,7 @@ def _history(
     )
     if len(listed) and (unlisted := len(everyone) - len(listed)):
         notes.append(f"The table of people lacks {unlisted:,} of them.")
+    notes += labels.note_lookalikes(distinct, "id")
     taken = zip(("requester", "recipient", "time"), chosen[:3], strict=True)
     source = {
         "timed": times is not None,
@@ -221,7 +232,7 @@ def _history(
         "columns": {role: None if place is None else edges.title(place) for role, place in taken},
         **{"rows": len(edges), "repeats": repeats, "self_loops": loops, "notes": notes},
     }
-    return History(everyone.take(order).reset_index(drop=True), friendships, source=source)
+    return History(people, friendships, source=source)
 
 
 def iso_date(seconds: float) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from abm.errors import InputError
-from analysis.readers import names
-from analysis.readers.table import Table, is_empty, labels
+from analysis.readers import labels, names
+from analysis.readers.table import Table, is_empty, matches, numbers
 from analysis.readers.times import Times, holds_moments, read_times
 
 
@@ -21,19 +21,25 @@ def read_people(
             f"{table.name} needs a header that names its columns: id, and any of join_time, "
             "wealth and group."
         )
-    ids = names.called(header, {"id"}, names.PERSON) or names.called(header, names.PERSON) or [0]
-    table.refuse(is_empty(table.columns[ids[0]]), ids[0], "stands for a person. Give their id.")
-    people = pd.DataFrame({"label": pd.array(labels(table.columns[ids[0]]), dtype="str")})
-    table.refuse(people["label"].duplicated().to_numpy(), ids[0], "is listed twice. Keep one row.")
-
     found = {
         "join_time": names.called(header, names.JOIN - names.TIME, names.TIME | names.AROUND_TIME)
         or names.called(header, names.TIME, names.AROUND_TIME),
-        "leave_time": names.called(header, {"leave", "left"}, names.TIME),
+        "leave_time": names.called(header, {"leave", "left"}, names.TIME | names.AROUND_TIME),
         "wealth": names.called(header, names.WEALTH),
         "group": names.called(header, names.GROUP),
     }
-    taken = {"label": ids[0]}
+    ids = (names.called(header, {"id"}, names.PERSON) or names.called(header, names.PERSON) or [0])[
+        0
+    ]
+    if any(ids in columns for columns in found.values()):
+        raise InputError(f"{table.name} does not say who is meant. Give it a column called id.")
+    notes = [*table.notes, *_drop_total(table, ids, found["wealth"])]
+    labels.require_people(table, [ids])
+    [codes], distinct = labels.encode(table, [ids])
+    table.refuse(pd.Series(codes).duplicated().to_numpy(), ids, "is listed twice. Keep one row.")
+    people = pd.DataFrame({"label": pd.array(distinct, dtype="str")})
+
+    taken = {"label": ids}
     for role, columns in found.items():
         if not columns or is_empty(table.columns[column := columns[0]]).all():
             continue
@@ -42,8 +48,10 @@ def read_people(
             raise InputError(f"{table.name} has {both}, and either could be {role}. Keep one.")
         cells = table.columns[column]
         if role == "group":
-            people[role] = pd.Categorical(pd.array(cells, dtype="str"))
-            people[role] = people[role].where(people[role] != "").cat.remove_unused_categories()
+            [codes], groups = labels.encode(table, [column])
+            each = pd.Series(groups.take(codes), dtype="str")
+            people[role] = each.where(each != "").astype("category")
+            notes += labels.note_lookalikes(groups, "group")
         elif role == "wealth":
             people[role] = wealth = table.amounts(column)
             unknown = pd.Series(cells, dtype="str").str.lower().isin(["", "na", "n/a", "nan"])
@@ -57,7 +65,19 @@ def read_people(
     used = ", ".join(f"{table.title(column)} as {role}" for role, column in taken.items())
     unused = [table.title(c) for c in range(len(header)) if c not in taken.values()]
     note = f"From the table of {len(table):,} people, took {used}."
-    return people, [note + (f" Not used: {', '.join(unused)}." if unused else "")]
+    return people, [note + (f" Not used: {', '.join(unused)}." if unused else ""), *notes]
+
+
+def _drop_total(table: Table, ids: int, wealth: list[int]) -> list[str]:
+    """A spreadsheet's last row may add up the others, and would be the richest person of all."""
+    if not wealth or not matches(table.columns[ids][-1:], r"(?i)^(grand )?(totals?|sum):?$")[0]:
+        return []
+    amounts = numbers(table.columns[wealth[0]])
+    if not np.isclose(amounts[-1], np.nansum(amounts[:-1]), rtol=0.01):
+        return []
+    note = f"Skipped {table.place(len(table) - 1)} of the people as a total."
+    table.without(np.arange(len(table)) == len(table) - 1)
+    return [note]
 
 
 def _like(times: Times, table: Table, column: int, time_format: str | None) -> Times:

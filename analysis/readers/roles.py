@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from abm.errors import InputError, suggest
 from analysis.readers import names
 from analysis.readers.table import Table, numbers
-from analysis.readers.times import DAY, holds_moments
+from analysis.readers.times import DAY, holds_moments, may_be_spreadsheet_days
 
 #: SocioPatterns' badges report contacts every 20 seconds.
 BADGE_INTERVAL = 20
@@ -42,10 +39,24 @@ def choose(table: Table, columns: Sequence[str] | None, *, wants_time: bool = Fa
                 f"--columns {','.join(columns)} should name two different columns of people and, "
                 "if there is one, a third of times: for example, --columns 1,2,4."
             )
+        if table.doubtful:
+            table.notes.append(f"Took {_first_row(table)} as a row, and not as a header.")
         return Roles(places[0], places[1], places[2] if len(places) > 2 else None)
     if table.declared is not None:
         return Roles(0, 1, table.declared[2] if len(table.declared) > 2 else None)
+    if table.doubtful:
+        first = ",".join(column[0].as_py() for column in table.columns[:2])
+        raise InputError(
+            f"It is not clear whether {table.name}, {_first_row(table)} is a header, a title or "
+            f"people who never appear again. Give --columns {first!r} for a header, start the line "
+            "with '# ' for a title, or give --columns 1,2 for people."
+        )
     return _by_name(table, table.header) if table.header else _by_content(table, wants_time)
+
+
+def _first_row(table: Table) -> str:
+    cells = ", ".join(column[0].as_py() for column in table.columns)
+    return f"{table.place(0)} ({cells[:60]})"
 
 
 def find(table: Table, column: str) -> int:
@@ -110,13 +121,14 @@ def _time_by_name(
             return found[0]
     if hinted:
         _unclear(table, "the time, if any", *(pair or (0, 1)), hinted[0])
+    if pair:
+        _refuse_spreadsheet_days(table, possible, pair)
     return None
 
 
 def _by_content(table: Table, wants_time: bool) -> Roles:
     width = len(table.columns)
     if width == 2:
-        _refuse_unknown_header(table)
         return Roles(0, 1)
     moments = [column for column in range(width) if holds_moments(table.sample(column))]
     later = [column for column in moments if column >= 2]
@@ -130,6 +142,7 @@ def _by_content(table: Table, wants_time: bool) -> Roles:
         _unclear(table, "the people", 1, 2, 0)
     if wants_time and width == 3:
         return Roles(0, 1, 2)
+    _refuse_spreadsheet_days(table, range(2, width), (0, 1))
     for column in range(width - 1, 1, -1):
         values = numbers(table.sample(column))
         if len(values) < 3 or np.isnan(values).any() or values.min() < 0:
@@ -145,19 +158,14 @@ def _by_content(table: Table, wants_time: bool) -> Roles:
     return Roles(0, 1)
 
 
-def _refuse_unknown_header(table: Table) -> None:
-    """Two words that never come again, where the others often do, are likely to be a header."""
-    first = [column[0].as_py() for column in table.columns]
-    if len(table) < 4 or not all(re.fullmatch(r"[^\W\d]+( [^\W\d]+)*", cell) for cell in first):
-        return
-    cells = pa.chunked_array([chunk for column in table.columns for chunk in column.chunks])
-    is_alone = pc.sum(pc.is_in(cells, pa.array(first, cells.type))).as_py() == len(first)
-    if is_alone and pc.count_distinct(cells).as_py() - len(first) < len(table):
-        raise InputError(
-            f"It is not clear whether {table.name} starts with a header or with two people who "
-            f"never appear again. Give --columns '{','.join(first)}' for a header, or else "
-            "--columns 1,2."
-        )
+def _refuse_spreadsheet_days(table: Table, columns: Sequence[int], pair: tuple[int, int]) -> None:
+    for column in columns:
+        if may_be_spreadsheet_days(numbers(table.sample(column))):
+            what = (
+                f"the time, if any: column {table.title(column)} may be a weight, or dates to be "
+                "read with --time-format spreadsheet"
+            )
+            _unclear(table, what, *pair, column)
 
 
 def _is_badge_clock(table: Table) -> bool:

@@ -38,6 +38,8 @@ class Table:
     place: Callable[[int], str] = lambda row: f"row {row + 1:,}"
     #: What the file's own format says of its columns, as `read` takes them.
     declared: list[int] | None = None
+    #: Whether the first row may as well be a title or a header.
+    doubtful: bool = False
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -75,7 +77,7 @@ class Table:
         commas = np.asarray(pc.match_substring(cells, ","), dtype=bool)
         if commas.any() and all_match(cells.filter(commas), r"^[+-]?[1-9]\d{0,2},\d{3}(,|$)"):
             self.refuse(
-                np.asarray(pc.match_substring_regex(cells, r"^[^,]*,\d{3}$"), dtype=bool),
+                matches(cells, r"^[^,]*,\d{3}$"),
                 column,
                 "has a comma that may mark thousands or decimals. Write the column without commas.",
             )
@@ -100,18 +102,14 @@ def is_empty(cells: pa.ChunkedArray) -> Flags:
     return np.asarray(pc.equal(cells, ""), dtype=bool)
 
 
+def matches(cells: pa.ChunkedArray, pattern: str) -> Flags:
+    """Say which cells fit a regular expression."""
+    return np.asarray(pc.match_substring_regex(cells, pattern), dtype=bool)
+
+
 def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
     """Say whether there are cells, and all of them fit a regular expression."""
-    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
-
-
-def labels(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return cells as names. An accent is the same whether it is one character or two."""
-    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-        return cells
-    return pa.chunked_array(
-        [pa.array(pd.Series(cells, dtype="str").str.normalize("NFC").tolist(), cells.type)]
-    )
+    return len(cells) > 0 and bool(matches(cells, pattern).all())
 
 
 def numbers(cells: pa.ChunkedArray) -> Floats:

@@ -12,7 +12,6 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from io import BytesIO, TextIOWrapper
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,20 +20,16 @@ import pyarrow.csv
 
 from abm.errors import InputError
 from analysis.readers import names
-from analysis.readers.table import NUMBER, Table, all_match, is_empty
+from analysis.readers.heading import TITLE_LINES, Record, find_heading, is_value
+from analysis.readers.table import Table, all_match, is_empty, matches
 from analysis.readers.times import CLOCK, DATE
 
 SEPARATORS = "\t;|, "
-HEAD_LINES, TITLE_LINES, MOST_COLUMNS = 300, 20, 1000
+HEAD_LINES, MOST_COLUMNS = 300, 1000
 #: A mark that runs into a word may be a label, such as a hashtag, if its row fits the table.
 COMMENT = r"^(%|#|//)([\s#%]|$)"
 MARKS = ("#", "%")
 KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
 
 
 def read_text(content: bytes, name: str, expected: Collection[str] = ()) -> Table:
@@ -53,19 +48,25 @@ def read_text(content: bytes, name: str, expected: Collection[str] = ()) -> Tabl
     width = max(widths, key=lambda cells: (cells > 1, widths[cells]))  # titles have one cell
     if width > MOST_COLUMNS:
         raise InputError(f"{name} has {width:,} columns. Give a pair of people on each line.")
-    above, header = _above_data(records, width, expected)
+    lines = enumerate(islice(_lines(content), records[-1].line), 1)
+    spaced = {number for number, line in lines if f"{separator} " in line}
+    titles, header, start, doubtful = find_heading(records, width, expected, spaced)
     if header is not None and len(header) > width and any(header[width:]):
         width = len(header)
-    if above == len(records):
+    if start == len(records):
         raise InputError(f"{name} has a header and no rows. Give a file with some data in it.")
 
-    table = _rows(content, name, separator, width, records[above].line)
+    table = _rows(content, name, separator, width, records[start].line)
     table.header = (header or _commented_header(head, separator, width))[:width] or None
     if table.header is not None:
         table.header += [""] * (width - len(table.header))
-    if titles := [row for row in records[:above] if row.cells is not header and row in plain]:
-        lines = ", ".join(str(record.line) for record in titles)
-        table.notes.append(f"Skipped as a title: line {lines}.")
+        _drop_repeated_header(table, table.header)
+    table.doubtful = doubtful and table.header is None and _starts_with_strangers(table)
+    table.notes += [
+        f"Skipped line {line} as a title: {separator.join(filter(None, cells))[:60]!r}."
+        for line, cells in titles
+        if not cells[0].startswith(MARKS)
+    ]
     _join_clocks(table)
     _heed_format(table, head[0])
     return table
@@ -134,54 +135,21 @@ def _records(
         ) from error
 
 
-def _is_value(cell: str) -> bool:
-    return bool(re.match(NUMBER, cell) or re.match(DATE, cell))
+def _drop_repeated_header(table: Table, header: list[str]) -> None:
+    """Files that were joined end to end have their header again among the rows."""
+    is_header = np.ones(len(table), np.bool_)
+    for name, column in zip(header, table.columns, strict=True):
+        if is_header.any():
+            is_header &= np.asarray(pc.equal(column, name), dtype=bool)
+    table.without(is_header)
 
 
-def _above_data(
-    records: list[Record], width: int, expected: Collection[str]
-) -> tuple[int, list[str] | None]:
-    """Return how many records come before the data, and the header if it is among them."""
-    wanted = {name.casefold() for name in expected}
-    body = [cells for _, cells in records[len(records) // 2 :] if len(cells) == width]
-    valued = [
-        column
-        for column, cells in enumerate(zip(*body, strict=True))
-        if 2 * sum(map(_is_value, cells)) > len(cells)
-    ]
-    count, header = 0, None
-    for place, (line, cells) in enumerate(records[:TITLE_LINES]):
-        below = records[place + 1 :]
-        if wanted and wanted <= {cell.casefold() for cell in cells}:
-            return place + 1, cells
-        if names.is_header(cells) and not _recurs(cells, below):
-            return place + 1, cells
-        filled = [cell for cell in cells if cell]
-        is_wordy = not all(map(_is_value, filled))
-        if len(cells) != width or len(filled) == 1 < width:
-            # With labels for ids, only a header below tells a title from a broken row.
-            is_data = not is_wordy or (bool(valued) and _is_value(filled[0]))
-            count = count if is_data or len(valued) < 2 else place + 1
-        else:
-            words = sum(not _is_value(cells[column]) for column in valued)
-            has_time = any(_is_value(cell) and len(cell) >= 8 for cell in cells)
-            is_known = any(cells[0] in row and row != cells for _, row in below)
-            is_header = 2 * words > len(valued)
-            is_set_apart = len(below) > 1 and below[0].line - line > below[1].line - below[0].line
-            is_data = has_time or is_known or not (is_header or (words and is_set_apart))
-            if not is_data:
-                count, header = place + 1, cells if is_header else None
-        if is_data and (valued or place > 3):
-            break
-    if not count and len(records) > 1 and re.fullmatch(r"\S+( \S+)+", "".join(records[0].cells)):
-        count = int(sum(map(bool, records[0].cells)) == 1 < width)
-    return count, header
-
-
-def _recurs(cells: list[str], below: list[Record]) -> bool:
-    """Say whether would-be names look like the labels below them, as in ``user1,user2``."""
-    shapes = {re.sub(r"\d+", "0", cell) for _, row in below for cell in row if row != cells}
-    return sum(re.sub(r"\d+", "0", cell) in shapes for cell in cells if cell) >= 2
+def _starts_with_strangers(table: Table) -> bool:
+    """Say whether the words that stand for the first two people are found nowhere else."""
+    people = table.columns[:2]
+    words = [cell for column in people for cell in column[:1].to_pylist() if not is_value(cell)]
+    found = (pc.index(column[1:], word).as_py() >= 0 for column in people for word in words)
+    return bool(words) and not any(found)
 
 
 def _commented_header(head: list[str], separator: str, width: int) -> list[str]:
@@ -220,7 +188,7 @@ def _rows(content: bytes, name: str, separator: str, width: int, first_line: int
     table = Table(name, [pc.utf8_trim_whitespace(column) for column in columns])
     unwanted = np.logical_and.reduce([is_empty(column) for column in table.columns])
     if any(mark in content for mark in (b"#", b"%", b"//")):
-        unwanted |= np.asarray(pc.match_substring_regex(columns[0], COMMENT), dtype=bool)
+        unwanted |= matches(columns[0], COMMENT)
     table.without(unwanted)
     table.place = lambda row: f"line {next(islice(checked(), row, None), (first_line,))[0]:,}"
     if b'"' in content and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in columns):

@@ -15,7 +15,7 @@ from abm.errors import InputError, suggest
 from analysis.columns import Floats
 from analysis.readers import names
 from analysis.readers.database import connect
-from analysis.readers.table import Table, all_match, is_empty, numbers
+from analysis.readers.table import Table, all_match, is_empty, matches, numbers
 
 DAY = 86_400
 UNITS = {
@@ -28,6 +28,8 @@ UNIX_RANGE = (3e8, 4.2e9)
 MOST_DAYS = 36_525
 #: The seconds from 1970 to the years 1 and 9999, between which a date can be written.
 CALENDAR = (-6.2e10, 2.5e11)
+#: A spreadsheet's numbers for the first days of 1970, 1990 and 2060.
+SHEET_1970, SHEET_1990, SHEET_2060 = 25_569, 32_874, 58_441
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 DATE = (
@@ -81,10 +83,15 @@ def unix_unit(values: Floats) -> str | None:
     return None
 
 
+def may_be_spreadsheet_days(values: Floats) -> bool:
+    """Say whether numbers are all what a spreadsheet makes of dates of our age."""
+    return len(values) > 0 and bool(((values >= SHEET_1990) & (values < SHEET_2060)).all())
+
+
 def holds_moments(cells: pa.ChunkedArray) -> bool:
     """Say whether cells are dates or Unix times, whatever their column is called."""
-    dates = pc.sum(pc.match_substring_regex(cells, DATE)).as_py() or 0
-    return 2 * dates > len(cells) or all_match(cells, _COMPACT) or bool(unix_unit(numbers(cells)))
+    are_dates = 2 * int(matches(cells, DATE).sum()) > len(cells) or all_match(cells, _COMPACT)
+    return are_dates or bool(unix_unit(numbers(cells)))
 
 
 def read_times(
@@ -101,13 +108,14 @@ def read_times(
         elif all_match(sample, r"^(1[89]|20)\d\d$") and usual_unit is None:
             time_format = "%Y"
         elif all_match(sample, r" seconds$"):
-            cells, time_format = pc.replace_substring(cells, " seconds", ""), "seconds"
+            table.columns[column] = cells = pc.replace_substring(cells, " seconds", "")
+            time_format = "seconds"
         elif 2 * np.isnan(numbers(sample)).sum() > len(sample):
             return _read_dates(table, column, None)
     if time_format is not None and "%" in time_format:
         return _read_dates(table, column, time_format)
 
-    values = numbers(cells)
+    values = table.amounts(column)
     table.refuse(
         np.isnan(values) & ~is_empty(cells),
         column,
@@ -117,7 +125,8 @@ def read_times(
     if time_format is not None:
         unit, advice = time_format.lower().removesuffix("s") + "s", ""
         if unit == "spreadsheets":
-            return _checked(table, column, Times((values - 25_569) * DAY, True, "spreadsheet days"))
+            dates = Times((values - SHEET_1970) * DAY, True, "spreadsheet days")
+            return _checked(table, column, dates)
         if unit not in UNITS:
             raise InputError(
                 f"The time format '{time_format}' is neither a unit nor a pattern such as "
@@ -129,6 +138,8 @@ def read_times(
         known = values[~np.isnan(values)]
         unit = stated or ("seconds" if len(known) and np.ptp(known) > MOST_DAYS else "days")
         advice = "" if stated else "; if that is the wrong unit, give --time-format"
+        if unit == "days" and may_be_spreadsheet_days(known):
+            advice = "; if they are dates, give --time-format spreadsheet"
     seconds = values * UNITS[unit]
     if unit != unix:
         return _checked(table, column, Times(seconds, False, f"{unit}{advice}", unit))

@@ -142,6 +142,16 @@ def test_tables_and_graphs(read, tmp_path):
         "%%MatrixMarket matrix coordinate pattern symmetric\n% by us\n3 3 3\n1 2\n2 3\n3 1\n",
         "user1,user2\nuser2,user3\nuser3,user1\n",
         "Edges, 2020\n\n1,2\n2,3\n3,1\n",
+        "Edges, 2020\n1,2\n2,3\n3,1\n",
+        "Edges,2020\nsource,target\n1,2\n2,3\n3,1\n",
+        "Edges, 2020\nvon,nach\n1,2\n2,3\n3,1\n",
+        "sep=,\nann,bob\nbob,cy\ncy,ann\n",
+        "from,to\nann,bob\nfrom,to\nbob,cy\ncy,ann\n",
+        "who,whom\n" + "a@x,b@x\nb@x,c@x\nc@x,a@x\n" * 2,
+        "h,i\ni,j\nj,h\n",
+        "root,1\n1,2\n2,root\n",
+        "1,2.0\n2,100000.0\n1e+05,1.000000000000000000e+00\n",
+        "cy,O'Neil\nO\u2019Neil,Ann Lee\nAnn\u00a0Lee,cy\n",
         "Our own\nlist of\nfriends in\nthe year\n2020 AD\nfrom;to\na;b\nb;c\nc;a\n",
         "#a,#b\n#b,#c\n#c,#a\n",
         "1600000000 1600000001\n1600000001 1600000002\n1600000002 1600000000\n",
@@ -169,6 +179,13 @@ def test_a_triangle_with_no_times(read, content):
         (text("{a},{b},3", "from,to,response_time\n"), "not clear.*the time"),
         ("a,b,900000\nb,c,17\nc,d,400000\n", "may be a weight"),
         ("who,whom\nann,bob\nbob,cy\ncy,ann\n", "--columns 'who,whom' for a header"),
+        ("who,whom\nann,bob\ncy,di\n", r"line 1 \(who, whom\) is a header"),
+        ("V1,V2,V3\nann,bob,kin\ncy,di,kin\n", "--columns 'V1,V2' for a header"),
+        ("Edges,2020\n1,2\n2,3\n", "line 1.*for a title"),
+        ("Edges, 2020\nann,bob\nbob,cy\n", "line 1.*for a title"),
+        ("1,2\n2,1.23457E+17\n", "line 2.*a spreadsheet has rounded"),
+        ("from,to,sent\na,b,44270\nb,c,44256.5\n", "--time-format spreadsheet"),
+        ('from,to,day\na,b,900\nb,c,"1,200"\n', "line 3.*thousands or decimals"),
         ("% bip unweighted\n1 1\n", "bipartite"),
         ("a,b\nJos\xe9,c\n".encode("latin-1"), "line 2, is not UTF-8"),
         ("source,target\n", "no rows"),
@@ -190,9 +207,30 @@ def test_options_settle_what_is_ambiguous(read):
         read(text(), columns="source,targt")
 
 
+@pytest.mark.parametrize("rows", ["u1,u2\nu3,u4\n", "9f3a,c07e\n77b1,e2d9\n", "a@x,b@y\nc@x,d@z\n"])
+def test_a_sparse_list_of_codes_needs_no_options(read, rows):
+    assert len(read(rows).people) == 4
+
+
+def test_what_was_taken_on_trust_is_said(read):
+    notes = " ".join(read("ann,bob\nCy,di\ndi,cy\n", columns="1,2").source["notes"])
+    assert "Took line 1 (ann, bob) as a row" in notes
+    assert "such as 'cy' beside 'Cy'" in notes
+
+
+def test_leaving_ends_friendships(read):
+    people = pd.DataFrame({"id": ["NA"], "left": ["2021-03-19"]})
+    history = read(text(), people=people)
+    assert analysis.degrees(history, 4).tolist() == [2, 2, 2, 0]
+    assert analysis.degrees(history).tolist() == [1, 1, 0]
+    assert history.to_networkx().size() == analysis.summary(history)["friendships"] == 1
+
+
 def test_a_table_of_people(read, tmp_path):
     people = tmp_path / "people.csv"
-    people.write_text("ID;Joined;Wealth;Group\n7;13.03.2021;2,5;red\nnew;17.03.2021;1;NA\n9;;;\n")
+    people.write_text(
+        "ID;Joined;Wealth;Group\n7;13.03.2021;2,5;red\nnew;17.03.2021;1;NA\n9;;;\nTotal;;3,5;\n"
+    )
     history = read(text(), people=people)
     table = history.people.set_index("label")
     assert table["join_time"].to_dict() == {"7": 0, "007": 1, "NA": 2, "9": 3, "new": 4}
@@ -205,6 +243,9 @@ def test_a_table_of_people(read, tmp_path):
         ("id,joined\n7,2021-03-16\n", "'7' joins 2 days after their first contact"),
         ("id,wealth\n7,1\n7,2\n", "line 3.*listed twice"),
         ('id,wealth\n7,"1,200"\n', "thousands or decimals"),
+        ("id,left\n7,2021-03-19\n", "'7' leaves before"),
+        ("wealth,group\n7,red\n", "a column called id"),
+        ("id,wealth\nann,1\n", "Nobody in the table of people"),
         ("id,join_time\n7,3\n", "cannot be compared"),
     ]:
         people.write_text(wrong)

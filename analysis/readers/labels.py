@@ -1,0 +1,85 @@
+"""Cells as the names of people and groups: which spellings are one name, and which only look so."""
+
+from __future__ import annotations
+
+import unicodedata
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.columns import Ids
+from analysis.readers.table import Table, is_empty, matches
+from analysis.style import count
+
+#: Whole numbers as pandas, NumPy and R write them once a column has become floating-point.
+FLOAT = r"^(0|[1-9]\d*)\.0+$|^\d(\.\d+)?[eE]\+\d\d$"
+#: A spreadsheet keeps only the first digits of a number that has twelve or more.
+SHORTENED = r"^\d([.,]\d{1,9})?[eE]\+(1[1-9]|[2-9]\d)$"
+#: What a word processor, or a paste from a web page, puts for the keys that were typed.
+TYPED = str.maketrans("\u00a0\u202f\u2018\u2019\u201c\u201d", "  ''\"\"")
+
+
+def encode(
+    table: Table, columns: list[int], listed: pd.Series | None = None
+) -> tuple[list[Ids], pa.Array]:
+    """Return each column's cells as places among the distinct labels, and those labels.
+
+    The `listed` labels come first, in their order.
+    """
+    first = pa.array([] if listed is None else listed.tolist(), pa.large_string())
+    chunks = [first, *(chunk for column in columns for chunk in table.columns[column].chunks)]
+    written = pc.dictionary_encode(pa.chunked_array(chunks)).combine_chunks()
+    codes, labels = np.asarray(written.indices)[len(first) :], written.dictionary
+    if not pc.all(pc.ascii_is_decimal(labels), min_count=0).as_py():
+        for column in columns if matches(labels, SHORTENED).any() else ():
+            table.refuse(
+                matches(table.columns[column], SHORTENED),
+                column,
+                "is a long id that a spreadsheet has rounded. Import the column as text, and save "
+                "the file again.",
+            )
+        meant = _respell(labels).dictionary_encode()
+        codes, labels = np.asarray(meant.indices)[codes], meant.dictionary
+    return list(codes.reshape(len(columns), len(table))), labels
+
+
+def require_people(table: Table, columns: list[int]) -> None:
+    """Refuse a row that has nobody in one of these columns."""
+    for column in columns:
+        table.refuse(is_empty(table.columns[column]), column, "stands for a person. Give their id.")
+
+
+def note_lookalikes(labels: pa.Array, what: str) -> list[str]:
+    """Warn of labels that differ only in case, spacing or a full stop, and may be meant as one."""
+    if pc.all(pc.ascii_is_decimal(labels), min_count=0).as_py():
+        return []
+    plain = pc.utf8_lower(pc.utf8_normalize(labels, "NFKD"))
+    plain = pc.replace_substring_regex(pc.utf8_rtrim(plain, "."), r"\s+", " ")
+    codes = np.asarray(plain.dictionary_encode().indices)
+    repeats = np.flatnonzero(pd.Series(codes).duplicated())
+    if not len(repeats):
+        return []
+    one, other = (labels[row].as_py() for row in np.flatnonzero(codes == codes[repeats[0]])[:2])
+    return [
+        f"Kept apart {count(len(repeats), what)} spelt nearly like another, such as {other[:40]!r} "
+        f"beside {one[:40]!r}. If they are the same, spell them alike."
+    ]
+
+
+def _respell(labels: pa.Array) -> pa.Array:
+    """Undo what programs do to a label unasked, so that it is the same wherever it stands."""
+    is_odd = matches(labels, rf"{FLOAT}|[^\x00-\x7f]")
+    odd = labels.filter(is_odd)
+    respelt = [
+        _whole(label) if is_float else unicodedata.normalize("NFC", label).translate(TYPED)
+        for label, is_float in zip(odd.to_pylist(), matches(odd, FLOAT), strict=True)
+    ]
+    return pc.replace_with_mask(labels, is_odd, pa.array(respelt, labels.type))
+
+
+def _whole(label: str) -> str:
+    value = Decimal(label)
+    return str(int(value)) if value == int(value) else label
