@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import json
+import math
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from abm.errors import InputError
 from abm.storage import PathLike, atomic
@@ -103,13 +107,21 @@ class History:
         counts = self.steps.drop(columns=others, errors="ignore").sum()
         return counts.astype("int64").rename("requests")
 
+    def is_present(self, at: float | None = None) -> NDArray[np.bool_]:
+        """Say which people have joined and not left at a moment, by default the end."""
+        return _exists(self.people["join_time"], self.people["leave_time"], at)
+
+    def is_alive(self, at: float | None = None) -> NDArray[np.bool_]:
+        """Say which friendships have formed and not ended at a moment, by default the end."""
+        return _exists(self.friendships["time"], self.friendships["end_time"], at)
+
     def people_at(self, at: float | None = None) -> pd.DataFrame:
         """Return the rows of those present at a moment, by default the end."""
-        return _existing(self.people, "join_time", "leave_time", at)
+        return self.people[self.is_present(at)]
 
     def friendships_at(self, at: float | None = None) -> pd.DataFrame:
         """Return the rows of the friendships alive at a moment, by default the end."""
-        return _existing(self.friendships, "time", "end_time", at)
+        return self.friendships[self.is_alive(at)]
 
     def to_networkx(self, at: float | None = None) -> nx.Graph:
         """Return the network at a moment, by default the end, friendless people included."""
@@ -188,9 +200,18 @@ def reading(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _existing(table: pd.DataFrame, start: str, end: str, at: float | None) -> pd.DataFrame:
-    exists = table[end].isna() if at is None else (table[start] <= at) & ~(table[end] <= at)
-    return table.copy(deep=False) if exists.all() else table[exists]
+def moment(at: float | None) -> float:
+    """Return a checked moment. None, the end, comes after everything on record."""
+    if at is None:
+        return math.inf
+    if not isinstance(at, Real) or math.isnan(at):
+        raise InputError(f"at={at!r} is not a moment. Give a number, or None for the end.")
+    return float(at)
+
+
+def _exists(starts: pd.Series, ends: pd.Series, at: float | None) -> NDArray[np.bool_]:
+    # Written as a denial, so that a missing start is long ago and a missing end is never.
+    return np.asarray(~((starts.to_numpy() > moment(at)) | (ends.to_numpy() <= moment(at))))
 
 
 def _read_table(folder: Path, name: str, rows: int) -> pd.DataFrame:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -51,25 +48,10 @@ def pairs(history: History) -> tuple[Ids, Ids]:
     return requesters.astype(np.int32, copy=False), recipients.astype(np.int32, copy=False)
 
 
-def moment(at: float | None) -> float:
-    """Return a checked moment. None, the end, comes after everything on record."""
-    if at is None:
-        return math.inf
-    if not isinstance(at, Real) or math.isnan(at):
-        raise InputError(f"at={at!r} is not a moment. Give a number, or None for the end.")
-    return float(at)
-
-
-def exists(table: pd.DataFrame, start: str, end: str, at: float | Floats) -> Flags:
-    """Say which rows have begun and not ended at a moment, or each at a moment of its own."""
-    return ~((floats(table, start) > at) | (floats(table, end) <= at))
-
-
 def degrees(history: History, at: float | None = None) -> pd.Series:
     """Return how many friends each person has, for those present at a moment or at the end."""
     ends = pairs(history)
-    alive = exists(history.friendships, "time", "end_time", moment(at))
-    present = exists(history.people, "join_time", "leave_time", moment(at))
+    alive, present = history.is_alive(at), history.is_present(at)
     rows = slice(None) if alive.all() else alive
     counts = sum(np.bincount(ids[rows], minlength=len(present)) for ids in ends)
     everyone = pd.Series(counts, index=history.people.index, name="friends", copy=False)

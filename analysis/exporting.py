@@ -10,9 +10,8 @@ import networkx as nx
 import pandas as pd
 
 from abm.errors import InputError
-from abm.history import History
+from abm.history import History, moment
 from abm.storage import PathLike, atomic
-from analysis.columns import moment
 from analysis.style import defuse
 
 

@@ -11,7 +11,7 @@ import abm
 from abm.errors import InputError, suggest
 from abm.history import History
 from analysis.clock import Clock
-from analysis.columns import Floats, degrees, exists, pairs, require_history
+from analysis.columns import Floats, degrees, pairs, require_history
 from analysis.style import number, outcome_label
 
 #: The best connected are this share of the people present.
@@ -31,7 +31,7 @@ def classes(history: History, by: str = "wealth", *, bins: int = 10) -> pd.Serie
         raise InputError(f"These people have no '{by}' to be sorted by. {suggest(by, valid)}")
     if bins < 1:
         raise InputError(f"bins={bins} leaves nowhere to put people. Ask for at least 1.")
-    values = history.people_at()[column].rename(by)
+    values = history.people[column][history.is_present()].rename(by)
     if values.dtype.kind not in "iuf":
         return values.astype("category")
     if by == "cohort":
@@ -130,7 +130,7 @@ def mixing(history: History, by: str = "group", *, bins: int = 10) -> pd.DataFra
         raise InputError(f"'{by}' has {len(names):,} values, too many to cross. Choose another.")
     codes = found.cat.codes.reindex(history.people.index, fill_value=-1).to_numpy(np.int64)
     one, other = codes[requesters], codes[recipients]
-    counted = exists(history.friendships, "time", "end_time", math.inf) & (one >= 0) & (other >= 0)
+    counted = history.is_alive() & (one >= 0) & (other >= 0)
     cells = np.bincount((one * len(names) + other)[counted], minlength=len(names) ** 2)
     square = cells.reshape(len(names), len(names))
     ends = pd.DataFrame(square + square.T, names.rename(by), names.rename("friends in"))

@@ -12,7 +12,7 @@ import pandas as pd
 from abm.errors import InputError
 from abm.history import History
 from analysis.clock import Clock
-from analysis.columns import Floats, exists, floats, moment, pairs
+from analysis.columns import Floats, floats, pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,9 @@ def join_gaps(
         raise InputError(f"bins={bins} leaves nowhere to count. Ask for at least 1.")
     requesters, recipients = pairs(history)
     join_times = floats(history.people, "join_time")
-    alive = exists(history.friendships, "time", "end_time", moment(at))
+    alive = history.is_alive(at)
     gaps = np.abs(join_times[requesters[alive]] - join_times[recipients[alive]])
-    present = np.sort(join_times[exists(history.people, "join_time", "leave_time", moment(at))])
+    present = np.sort(join_times[history.is_present(at)])
     if not len(gaps) or not len(present) or not present[-1] > present[0]:
         return JoinGaps()
 

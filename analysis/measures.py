@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, suggest
-from abm.history import History
+from abm.history import History, moment
 from analysis.clock import even_moments
-from analysis.columns import moment
 from analysis.network.basics import degree_covariance
 from analysis.network.snapshots import Snapshot, Timeline
 from analysis.network.triangles import total_clustering

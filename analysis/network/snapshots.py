@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm.history import History
-from analysis.columns import Counts, Flags, Floats, Ids, floats, moment, pairs
+from abm.history import History, moment
+from analysis.columns import Counts, Flags, Floats, Ids, floats, pairs
 from analysis.network import basics, triangles
 from analysis.network.louvain import find_communities
 
