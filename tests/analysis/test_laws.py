@@ -2,6 +2,7 @@
 
 import math
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import powerlaw
@@ -152,6 +153,34 @@ def test_fitting_bpa_recovers_the_settings_behind_the_degrees():
     assert (fit.alpha, fit.people, fit.draws) == pytest.approx(expected, rel=0.05)
 
 
+def plain_bpa_degrees(fit):
+    """Run BPA in NumPy, and return the degrees of those with friends."""
+    rng, wealths = np.random.default_rng(0), np.arange(fit.low, fit.high + 1)
+    chances = wealths**-fit.alpha
+    wealth = rng.choice(wealths, fit.people, p=chances / chances.sum())
+    drawn = np.sort(rng.choice(fit.people, (fit.draws, 2), p=wealth / wealth.sum()))
+    friendships = pd.DataFrame(drawn[drawn[:, 0] != drawn[:, 1]]).drop_duplicates()
+    return np.unique(friendships, return_counts=True)[1]
+
+
+def assert_a_run_is_alike(fit, degrees):
+    run = plain_bpa_degrees(fit)
+    assert (len(run), run.sum()) == pytest.approx((len(degrees), degrees.sum()), rel=0.02)
+    assert stats.ks_2samp(run, degrees, method="asymp").statistic < fit.ks + 0.03
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.barabasi_albert_graph(5000, 3, seed=1),  # its head is unlike any law of BPA's
+        nx.gnp_random_graph(200, 0.5, seed=1),  # over a quarter of the draws are repeats
+    ],
+)
+def test_fitted_bpa_settings_give_a_network_of_the_same_size(graph):
+    degrees = np.array([degree for _, degree in graph.degree])
+    assert_a_run_is_alike(analysis.fit_bpa(degrees), degrees)
+
+
 @pytest.mark.parametrize(
     ("name", "known"), [("Enron", 0.041), ("DBLPCoAuthorship", 0.011), ("FlickrLinks", 0.013)]
 )
@@ -161,4 +190,7 @@ def test_bpa_fits_real_degrees(data, name, known):
         degrees = ends[0].value_counts()
     else:
         degrees = np.repeat(*np.loadtxt(data / f"{name}_degseq.dat").astype(int).T)
-    assert round(analysis.fit_bpa(degrees).ks, 3) <= known
+    fit = analysis.fit_bpa(degrees)
+    assert round(fit.ks, 3) <= known
+    if name == "Enron":  # the others take too long to draw
+        assert_a_run_is_alike(fit, degrees)
