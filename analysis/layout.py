@@ -59,7 +59,7 @@ class Layout:
         self._settled_to = -1.0
 
     def draw(self, history: History, at: float) -> Drawing:
-        """Lay out the network at a moment. Going back in time moves nobody."""
+        """Lay out the network at a moment. Going back in time moves nobody who has a friend."""
         friends = degrees(history, at)
         drawn = friends.nlargest(MOST_PEOPLE).sort_index()
         everyones = history.friendships_at(at)[["requester", "recipient"]].to_numpy()
@@ -70,7 +70,7 @@ class Layout:
         if at > self._settled_to and len(pairs):
             self._settled_to = at
             self._settle(pairs)
-        places = self._places[drawn.index]
+        places = np.where(drawn > 0, self._places[drawn.index], _on_ring(drawn.index.to_numpy()))
         people = history.people.loc[drawn.index].assign(x=places.real, y=places.imag, friends=drawn)
         if len(pairs) > MOST_FRIENDSHIPS:
             # Ranked by the pair alone, so that the same ones are drawn from picture to picture.
@@ -78,10 +78,16 @@ class Layout:
             pairs = pairs[np.argpartition(ranks, MOST_FRIENDSHIPS)[:MOST_FRIENDSHIPS]]
         return Drawing(people, pairs, len(friends), len(everyones))
 
+    def rewind(self, history: History) -> None:
+        """Go on from the end of this History, and place afresh those who had no friend by then."""
+        friends = degrees(history)
+        afresh = np.setdiff1d(np.arange(len(self._places)), friends.index[friends > 0])
+        self._places[afresh], self._ages[afresh] = _on_ring(afresh), 0
+        self._settled_to = min(self._settled_to, history.end)
+
     def _admit(self, people: int) -> None:
         new = np.arange(len(self._places), people)
-        ring = (1.02 + 0.08 * (new * 2**0.5 % 1)) * np.exp(1j * np.pi * (3 - 5**0.5) * new)
-        self._places = np.append(self._places, ring)
+        self._places = np.append(self._places, _on_ring(new))
         self._ages = np.append(self._ages, np.zeros(len(new), int))
 
     def _settle(self, pairs: np.ndarray) -> None:
@@ -102,12 +108,20 @@ class Layout:
         reach = np.maximum(_FIRST_REACH * _COOLING**ages, _LAST_REACH) / _ROUNDS
         friends = np.bincount(ends)
         for _ in range(_ROUNDS):
-            pull = _SPRING * (among_friends(places) / friends - places) - _GRAVITY * places
+            pull = _SPRING * (among_friends(places) / friends - places)
+            # Gravity steepens near the rim, or those pushed outwards would line up along it.
+            pull -= _GRAVITY * places * (1 + np.abs(places) ** 8)
             move = _PACE * (pull + _REPULSION * _repulsion(places))
             places = places + move * reach / np.maximum(np.abs(move), reach)
             places /= np.maximum(np.abs(places) / 0.97, 1)
         self._places[people] = places
         self._ages[people] += 1
+
+
+def _on_ring(people: np.ndarray) -> np.ndarray:
+    """Return places just outside the disc. Irrational strides spread any run of people evenly."""
+    radii = 1.02 + 0.08 * (people * 2**0.5 % 1)
+    return np.asarray(radii * np.exp(1j * np.pi * (3 - 5**0.5) * people))
 
 
 def _repulsion(places: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from analysis.measures import summary
 from analysis.paths import mean_path
 from analysis.plots.overview import pooled
 
-TRENDS = ("mean_degree", "clustering", "mean_path", "components", "modularity")
+TRENDS = ("mean_degree", "clustering", "mean_path", "components", "modularity", "max_degree")
 _TREND_POINTS, _CURVE_POINTS, _WEALTH_CLASSES = 25, 100, 12
 
 
@@ -29,7 +29,7 @@ class Reading:
     #: Pooled like `degrees`, and named for its model.
     theory: pd.Series
     joined: pd.Series
-    #: Shares of the requests sent so far.
+    #: Shares of the requests sent by then, by how they have ended since.
     outcomes: pd.Series
     #: How much more common each gap is among friends than among all pairs.
     gaps: pd.Series
@@ -44,6 +44,10 @@ class Watcher:
 
     def __init__(self) -> None:
         self._trends: dict[int, list[float]] = {}
+
+    def rewind(self, at: int) -> None:
+        """Forget the steps after this one, which will be run again differently."""
+        self._trends = {step: row for step, row in self._trends.items() if step <= at}
 
     def read(self, settings: Settings, history: History, at: int) -> Reading:
         """Return the curves as they stood at a step."""

@@ -29,23 +29,27 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def parse_changes(texts: Iterable[str]) -> dict[str, Any]:
-    """Read texts such as ``caps.friends.limit=50``. A value is TOML, or else a bare word."""
+    """Read texts such as ``caps.friends.limit=50``."""
     changes = {}
     for text in texts:
         name, equals, value = (part.strip() for part in text.partition("="))
         if not (name and equals and value) or name.count(".") > MOST_NESTING:
             raise InputError(f"--set {text} is not NAME=VALUE. Try --set caps.friends.limit=50.")
-        try:
-            changes[name] = tomllib.loads(f"value = {value}")["value"]
-        except (ValueError, RecursionError) as error:
-            if value[0] in "[{":
-                raise InputError(
-                    f"--set {name}: {error}. Write it as in a scenario file, inside single "
-                    """quotes: --set 'target={kind="degree", offset=1}'."""
-                ) from None
-            changes[name] = value
-    _check_nesting(changes, "--set")
+        quoting = """, inside single quotes: --set 'target={kind="degree", offset=1}'"""
+        changes[name] = parse_value(f"--set {name}", value, quoting)
     return changes
+
+
+def parse_value(name: str, text: str, example: str = ", such as [10, 20]") -> Any:
+    """Read a typed value: TOML, or else a bare word. `name` and `example` go in a refusal."""
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError) as error:
+        if text.startswith(("[", "{")):
+            raise InputError(f"{name}: {error}. Write it as in a scenario file{example}.") from None
+        return text
+    _check_nesting(value, name)
+    return value
 
 
 def _check_nesting(value: Any, source: str, depth: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""A run to be watched: small enough to step by hand, and open to change as it goes."""
+"""A run to be watched, and open to change at any step that it has reached."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 import json
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,23 +14,27 @@ import tomli_w
 
 import abm
 from abm.changes import with_changes
+from abm.engine.runner import Engine
 from abm.errors import InputError
 from abm.policy import described
 from abm.settings import Settings
 from analysis.layout import Drawing, Layout
 from analysis.watching import Reading, Watcher
-from scenarios.catalogue import bundled
 from scenarios.scenario import Scenario, from_dict
 
 MOST_STEPS = 50_000
 #: By the field of `abm.forecast`'s answer: its limit, and its name in a sentence.
 LIMITS = {
-    "people": (50_000, "people"),
-    "friendships": (1_000_000, "friendships"),
-    "requests": (2_000_000, "requests"),
-    "longest_line": (100_000, "turns in one step"),
+    "people": (200_000, "people"),
+    "requests": (10_000_000, "requests"),
+    "longest_line": (200_000, "turns in one step"),
 }
+#: Counted as they form, since a forecast of them can be ten times too high.
+MOST_FRIENDSHIPS = 2_000_000
+#: Agents keep up with the page to here, and spare it a compile after each change of rule.
+_MOST_REQUESTS_FOR_AGENTS = 500_000
 _USUAL_STEPS = 100
+DOWNLOAD = "scenario.toml"
 #: Settings of the run as a whole. Changing one starts it again.
 RESTARTING = ("seed", "steps")
 
@@ -40,14 +44,13 @@ class LiveRun:
 
     def __init__(self, scenario: Scenario) -> None:
         self.name = scenario.name
-        self._start(scenario)
+        self._start(scenario, "run", f"{scenario.name}.toml")
 
-    def _start(self, scenario: Scenario) -> None:
+    def _start(self, scenario: Scenario, *command: str) -> None:
         if scenario.settings.length() is None:
             scenario = scenario.changed({"steps": _USUAL_STEPS})
-        check_size(scenario.settings, scenario.name + ".toml" * (scenario.name not in bundled()))
-        # Agents give the same History, and spare the wait for a compile after each change of rule.
-        self.model = scenario.model(engine="agents", record_requests=True)
+        check_size(scenario.settings, *command)
+        self.model = _replayed(scenario.settings, 0)
         self.scenario = replace(scenario, settings=self.model.settings)
         self.history = self.model.history()
         self._layout, self._watcher = Layout(), Watcher()
@@ -62,33 +65,50 @@ class LiveRun:
 
     def run_to(self, step: int) -> None:
         """Make sure that the steps up to this one have been run."""
-        if step > self.model.now:
-            self.history = self.model.run(step - self.model.now)
+        if step <= self.model.now:
+            return
+        if self.model.friendships > MOST_FRIENDSHIPS:
+            command = _command_for({"steps": self.length})
+            raise _too_large(self.model.friendships, MOST_FRIENDSHIPS, "friendships", command)
+        done = self.model.now
+        try:
+            self.history = self.model.run(step - done)
+        except Exception:  # a failing rule leaves the model in the middle of a step
+            self.model = _replayed(self.model.settings, done)
+            raise
 
-    def rules(self) -> Settings:
-        """Return the settings under which the next step will run."""
+    def rules(self, at: int) -> Settings:
+        """Return the settings under which the step after this one runs."""
         phases = self.model.settings.phases()
-        return phases[max(step for step in phases if step <= self.model.now + 1)]
+        return phases[max(step for step in phases if step <= at + 1)]
 
-    def change(self, changes: Mapping[str, Any]) -> None:
-        """Change the scenario before the first step, and intervene after it.
+    def change(self, changes: Mapping[str, Any], at: int) -> None:
+        """Change the scenario at step 0, or intervene after a later step and drop what followed.
 
         Names of Python files are not looked up, so text from a browser can run no code.
         """
-        if self.model.now == 0 or set(changes) <= set(RESTARTING):
+        changes = _with_shares_balanced(self.rules(at), changes)
+        if at == 0 or set(changes) <= set(RESTARTING):
             settings = self.scenario.settings.changed(changes)
-            check_size(settings, *_as_options(changes))
-            self._start(replace(self.scenario, settings=settings))
+            self._start(replace(self.scenario, settings=settings), *_command_for(changes))
             return
-        if self.model.now >= self.length:
-            raise InputError("This run has ended. Press Reset, then make the change.")
+        if at >= self.length:
+            raise InputError("This run has ended. Drag the slider back, then make the change.")
         # Tried on the rules alone first, so that a refusal speaks only of the value.
-        Settings.of(with_changes(self.rules().parameters() | {"interventions": ()}, changes))
-        change = {"step": self.model.now + 1, "set": changes}
-        settings = self.model.settings
-        later = {"steps": self.length, "interventions": [*settings.interventions, change]}
-        check_size(settings.changed(later), *_as_options(later))
-        self.model.intervene(changes)
+        Settings.of(with_changes(self.rules(at).parameters() | {"interventions": ()}, changes))
+        planned = self.scenario.settings.interventions
+        made = self.model.settings.interventions[len(planned) :]
+        kept = [*planned, *(change for change in made if change.step <= at + 1)]
+        later = {"steps": self.length, "interventions": [*kept, {"step": at + 1, "set": changes}]}
+        settings = self.model.settings.changed(later)
+        check_size(settings, *_command_for(later))
+        if at == self.model.now and _engine(settings) == _engine(self.model.settings):
+            self.model.intervene(changes)
+            return
+        self.model = _replayed(settings, at)
+        self.history = self.model.history()
+        self._layout.rewind(self.history)
+        self._watcher.rewind(at)
 
     def fork(self) -> LiveRun:
         """Return a run with the same past, and the same future until one of them is changed."""
@@ -108,26 +128,53 @@ class LiveRun:
         return tomli_w.dumps(self.history.scenario) if self.model.now else self.scenario.to_toml()
 
 
-def check_size(settings: Settings, *arguments: str) -> None:
-    """Refuse settings that would stall a live page, and give the command that can run them."""
-    sizes = [(settings.length() or 0, MOST_STEPS, "steps")]
-    if sizes[0][0] <= MOST_STEPS:  # a forecast takes memory for every step
-        forecast = abm.forecast(settings)
-        sizes += [(getattr(forecast, name), *limit) for name, limit in LIMITS.items()]
-    for size, most, what in sizes:
-        if size > most:
-            raise InputError(
-                f"That comes to about {size:,} {what}, and a live page takes {most:,}. Make it "
-                f"smaller, or run it in a terminal: {shlex.join(['befriend', 'run', *arguments])}"
-            )
+def _with_shares_balanced(rules: Settings, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Let the other groups split the rest as they did, since a page changes one share at a time."""
+    shares = {f"groups.{name}.share": group.share for name, group in rules.groups.items()}
+    others = {path: share for path, share in shares.items() if path not in changes}
+    given = [changes[path] for path in shares if path in changes]
+    if not given or not all(isinstance(share, int | float) and 0 <= share <= 1 for share in given):
+        return changes
+    rest, before = 1 - sum(given), sum(others.values())
+    parts = {path: share / before if before else 1 / len(others) for path, share in others.items()}
+    return {**changes, **{path: round(rest * part, 6) for path, part in parts.items()}}
 
 
-def _as_options(changes: Mapping[str, Any]) -> list[str]:
-    """Return the arguments with which `befriend run` makes these changes to a downloaded file."""
-    options = ["scenario.toml"]
+def _engine(settings: Settings) -> Engine:
+    return "agents" if abm.forecast(settings).requests <= _MOST_REQUESTS_FOR_AGENTS else "auto"
+
+
+def _replayed(settings: Settings, step: int) -> abm.FriendshipModel:
+    logged: dict[str, Any] = settings.parameters() | {"record_requests": True}
+    model = abm.FriendshipModel(**logged, engine=_engine(settings))
+    model.run(step)
+    return model
+
+
+def check_size(settings: Settings, *command: str) -> None:
+    """Refuse settings that would stall a live page, and offer this befriend command instead."""
+    if (steps := settings.length() or 0) > MOST_STEPS:  # a forecast takes memory for every step
+        raise _too_large(steps, MOST_STEPS, "steps", command)
+    forecast = abm.forecast(settings)
+    for name, (most, what) in LIMITS.items():
+        if (size := getattr(forecast, name)) > most:
+            raise _too_large(size, most, what, command)
+
+
+def _too_large(size: int, most: int, what: str, command: Sequence[str]) -> InputError:
+    first = "download the scenario and " * (DOWNLOAD in command)
+    return InputError(
+        f"That comes to about {size:,} {what}, and a live page takes {most:,}. Make it smaller, "
+        f"or {first}use a terminal: {shlex.join(['befriend', *command])}"
+    )
+
+
+def _command_for(changes: Mapping[str, Any]) -> list[str]:
+    """Return the command that makes these changes to the downloaded scenario, and runs it."""
+    command = ["run", DOWNLOAD]
     for name, value in changes.items():
-        options += ["--set", f"{name}={inline_toml(described(value, 0))}"]
-    return options
+        command += ["--set", f"{name}={inline_toml(described(value, 0))}"]
+    return command
 
 
 def inline_toml(value: Any) -> str:
@@ -142,12 +189,15 @@ def inline_toml(value: Any) -> str:
 
 def from_upload(name: str, text: str) -> Scenario:
     """Read a scenario file or a saved run's manifest.json. It runs no code and opens no file."""
+    is_manifest, text = name.endswith(".json"), text.lstrip("\ufeff")
     try:
-        text = text.lstrip("\ufeff")
-        given = json.loads(text)["scenario"] if name.endswith(".json") else tomllib.loads(text)
+        given = json.loads(text)["scenario"] if is_manifest else tomllib.loads(text)
         if not given or not isinstance(given, dict):
             raise ValueError("it holds no scenario")
-        return replace(from_dict(given), name=name.rpartition(".")[0] or name)
+        scenario = replace(from_dict(given), name=name.rpartition(".")[0] or name)
+        command = ("analyze", "FOLDER") if is_manifest else ("run", name)
+        check_size(scenario.settings, *command)
+        return scenario
     except InputError as error:
         raise InputError(f"In {name}: {error}") from None
     except (ValueError, LookupError, TypeError, RecursionError) as error:

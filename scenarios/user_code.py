@@ -60,7 +60,7 @@ class UserCode:
         if self.folder is None:
             raise InputError(
                 f"This scenario names {file}:{name}, and no code may run from here. "
-                "Use built-in policies, or run it with `befriend run`."
+                "Use built-in policies, or give the scenario's TOML file on the command line."
             )
         path = (self.folder / file).resolve()
         if path not in self._modules:

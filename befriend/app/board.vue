@@ -1,10 +1,10 @@
 <template>
-  <div class="board" role="main">
+  <div class="board" role="main" :data-waiting="waiting">
     <figure v-for="(network, index) in networks" :key="index" class="network">
       <h2><i :style="{ background: network.colour }"></i>{{ network.title }}</h2>
       <div class="plot" :data-network="index" role="img" :aria-label="'Network of ' + network.title"></div>
       <ul class="key">
-        <li>{{ network.by }}</li>
+        <li v-if="network.key.length">{{ network.by }}</li>
         <li v-for="[name, colour] in network.key"><i :style="{ background: colour }"></i>{{ name }}</li>
       </ul>
       <p v-if="network.series === 0" class="empty">Press Play to grow the network.<br />Scroll to zoom, drag to pan, and click a person.</p>
@@ -36,15 +36,21 @@ function nested({ ends, ...series }) {
   return { ...series, data: Array.from({ length: ends.length / 4 }, line) };
 }
 
-// Rows of zeros on a logarithmic axis would run into its name.
-function withPowers(option) {
-  const raised = (value) => [...String(Math.round(-Math.log10(value)))].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("");
-  if (option.yAxis.type === "log") option.yAxis.axisLabel.formatter = (value) => (value < 0.009 ? `10⁻${raised(value)}` : value);
+// Rows of zeros on the upright axis would run into its name.
+function brief(value) {
+  if (value === 0 || value >= 0.001) return value.toLocaleString("en", { notation: value < 1e4 ? "standard" : "compact", maximumSignificantDigits: 4 }).replace("K", "k");
+  const [digits, power] = value.toExponential().split("e");
+  const raised = [...power].map((sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[sign] || "⁻").join("");
+  return `${digits === "1" ? "" : digits + "·"}10${raised}`;
+}
+
+function withBriefTicks(option) {
+  if (option.yAxis.type !== "category") option.yAxis.axisLabel.formatter = (value) => (value < 0 ? value : brief(Number(value.toPrecision(6))));
   return option;
 }
 
 module.exports = {
-  data: () => ({ networks: [], titles: [] }),
+  data: () => ({ networks: [], titles: [], waiting: false }),
   async mounted() {
     this.plots = new Map();
     this.sizes = new ResizeObserver((entries) => entries.forEach(({ target }) => this.fit(target)));
@@ -79,6 +85,7 @@ module.exports = {
       const { serial, playing, seconds, networks, charts } = JSON.parse(this.frame);
       this.networks = networks.map((network) => ({ ...network, series: network.series.length - 1 }));
       this.titles = Object.keys(charts);
+      this.waiting = false;
       await this.$nextTick();
       for (const [element, { chart }] of this.plots) {
         if (this.$el.contains(element)) continue;
@@ -91,7 +98,7 @@ module.exports = {
         const { network, chart: title } = element.dataset;
         // Only the series are replaced, which keeps the zoom.
         if (network) plot.chart.setOption({ series: networks[network].series.map(nested) }, { replaceMerge: ["series"] });
-        else if (plot.shown !== (plot.shown = JSON.stringify(charts[title]))) plot.chart.setOption(withPowers(charts[title]), { replaceMerge: ["series"] });
+        else if (plot.shown !== (plot.shown = JSON.stringify(charts[title]))) plot.chart.setOption(withBriefTicks(charts[title]), { replaceMerge: ["series"] });
       }
       // The next frame is asked for only once this one is on screen, so Pause never waits in a queue.
       requestAnimationFrame(() => {
@@ -100,6 +107,7 @@ module.exports = {
         clearTimeout(this.timer);
         this.timer = setTimeout(() => {
           this.asked = performance.now();
+          this.waiting = true;
           this.act(["next", serial]);
         }, (this.asked || 0) + 1000 * seconds - performance.now());
       });

@@ -22,6 +22,7 @@ _TREND_UNITS = {
     "mean_path": "Hops",
     "components": "Count",
     "modularity": "Modularity",
+    "max_degree": "Friends",
 }
 
 
@@ -31,13 +32,15 @@ def charts(runs: Sequence[LiveRun], readings: Sequence[Reading]) -> dict[str, Op
     if len({(run.length, clock) for run, clock in zip(runs, clocks, strict=True)}) == 1:
         scales = [clock.length for clock in clocks]
         time = _axis(clocks[0].label, min=0, max=runs[0].length * scales[0] or 1, minInterval=1)
+        gap = _axis(f"Gap ({clocks[0].unit}s)", minInterval=1)
     else:
         scales = [100 / max(run.length, 1) for run in runs]
         time = _axis("Share of the run (%)", min=0, max=100)
+        gap = _axis("Gap (% of the run)")
 
     def over_time(curves: list[pd.Series], label: str) -> Option:
         series = [
-            _line(index, curve.set_axis(curve.index * scale)) | _marks(run, scale)
+            _line(index, _stretched(curve, scale)) | _marks(run, scale)
             for index, (run, curve, scale) in enumerate(zip(runs, curves, scales, strict=True))
         ]
         return _chart(time, _axis(label), series)
@@ -53,15 +56,18 @@ def charts(runs: Sequence[LiveRun], readings: Sequence[Reading]) -> dict[str, Op
     for name in TRENDS:
         curves = [reading.trends[name] for reading in readings]
         options[style.sentence_case(style.words(name))] = over_time(curves, _TREND_UNITS[name])
-    options["Join-time gaps"] = against(
-        [reading.gaps for reading in readings], _axis("Gap (steps)"), _axis("Friendships ÷ chance")
-    )
+    gaps = [_stretched(item.gaps, scale) for item, scale in zip(readings, scales, strict=True)]
+    options["Join-time gaps"] = against(gaps, gap, _axis("Friendships ÷ chance"))
     options["Friends by wealth"] = against(
         [reading.friends_by_wealth for reading in readings],
         _axis("Wealth", type="log"),
         _axis("Mean friends"),
     )
     return options
+
+
+def _stretched(curve: pd.Series, scale: float) -> pd.Series:
+    return curve.set_axis(curve.index * scale)
 
 
 def _degrees(readings: Sequence[Reading]) -> Option:

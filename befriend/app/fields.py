@@ -9,8 +9,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from abm.changes import OFF
 from abm.policies import SLOTS, Cap
-from abm.policy import Declaration, Policy, described
+from abm.policy import MOST, Declaration, Policy, described
 from abm.settings import Settings
 from analysis import style
 from scenarios import Scenario
@@ -29,8 +30,11 @@ _SECTIONS = {
     "traits": "Traits",
     "initial": "Starting network",
 }
-_BOUNDS = {"ge": "from", "gt": "above", "le": "up to", "lt": "below"}
+_BOUNDS = {"ge": ("from", max), "gt": ("above", max), "le": ("up to", min), "lt": ("below", min)}
 _LONGEST_TEXT = 2000
+
+#: Policies that were chosen but still lack a value, by path: each one's `kind` and values so far.
+Drafts = dict[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Control:
 
 
 class Form:
-    """The controls for settings. `drafts` are chosen policies that still lack a value, by path."""
+    """The controls for the rules in force, by section."""
 
-    def __init__(self, scenario: Scenario, rules: Settings, drafts: Mapping[str, type[Policy]]):
+    def __init__(self, scenario: Scenario, rules: Settings, drafts: Drafts) -> None:
         self._drafts, self._ages = drafts, rules.length() or 0
         declared = [item for module in scenario.code.modules() for item in vars(module).values()]
         declared += [type(getattr(scenario.settings, slot, None)) for slot in SLOTS]
@@ -76,27 +80,27 @@ class Form:
             yield from self._controls(slot, value, Settings.model_fields[slot])
             return
         for name, item in value.items():
-            yield from self._parameters(f"{slot}.{name}", type(item), item)
+            yield from self._parameters(f"{slot}.{name}", type(item), item.parameters())
         if slot == "caps":
             for name, cap in Cap.built_in().items():
                 if name not in value:
                     path = f"caps.{name}.limit"
-                    yield Control(path, _label(path), "", cap.headline(), placeholder="off")
+                    yield Control(path, _label(path), "", cap.headline(), placeholder=OFF)
             yield from self._controls("blocked", rules.blocked, Settings.model_fields["blocked"])
 
-    def _parameters(self, path: str, kind: type[Declaration], item: Any) -> Iterator[Control]:
+    def _parameters(
+        self, path: str, kind: type[Declaration], values: Mapping[str, Any]
+    ) -> Iterator[Control]:
         # A policy's own parameters go before those that its whole slot shares.
         shared = {
             name for slot in SLOTS.values() if slot in kind.mro() for name in slot.model_fields
         }
         for name in sorted(kind.model_fields, key=shared.__contains__):
-            yield from self._controls(
-                f"{path}.{name}", getattr(item, name, None), kind.model_fields[name]
-            )
+            yield from self._controls(f"{path}.{name}", values.get(name), kind.model_fields[name])
 
     def _controls(self, path: str, value: Any, info: FieldInfo) -> Iterator[Control]:
         types = (info.annotation, *get_args(info.annotation))
-        optional = {"off": "off"} if type(None) in types else {}
+        optional = {OFF: OFF} if type(None) in types else {}
         slot = next((slot for slot in SLOTS.values() if slot in types), None)
         if slot and get_origin(info.annotation) is not tuple:
             yield from self._policy(path, value, slot, optional)
@@ -107,27 +111,29 @@ class Form:
             choices = {"true": True, "false": False}
         text = "" if value is None else inline_toml(described(value, self._ages, brief=True))
         if choices:
-            text = text.strip('"') or "off"
-            yield Control(path, _label(path), text, _help(info), choices | optional)
+            choices |= {"default": OFF} if optional else {}
+            yield Control(path, _label(path), text.strip('"') or "default", _help(info), choices)
         elif len(text) <= _LONGEST_TEXT:
             yield Control(path, _label(path), text, _help(info), placeholder="".join(optional))
         for place, item in enumerate(value if isinstance(value, tuple) else ()):
             if isinstance(item, Policy) and slot:
                 yield from self._policy(f"{path}.{place}", item, slot, {})
             elif isinstance(item, Declaration):
-                yield from self._parameters(f"{path}.{place}", type(item), item)
+                yield from self._parameters(f"{path}.{place}", type(item), item.parameters())
 
     def _policy(
         self, path: str, policy: Policy | None, slot: type[Policy], optional: dict[str, str]
     ) -> Iterator[Control]:
-        kind = self._drafts.get(path) or (type(policy) if policy else None)
+        in_force = {"kind": type(policy), **policy.parameters()} if policy else {}
+        table = self._drafts.get(path, in_force)
+        kind = table.get("kind")
         kinds = [*slot.built_in().values(), *self._own_policies, *filter(None, [kind])]
         choices = {_name(item): item for item in kinds if issubclass(item, slot)}
         label = _label(path) if "." in path else style.sentence_case(path)
-        name, headline = (_name(kind), kind.headline()) if kind else ("off", "")
+        name, headline = (_name(kind), kind.headline()) if kind else (OFF, "")
         yield Control(path, label, name, headline, optional | choices)
         if kind:
-            yield from self._parameters(path, kind, None if path in self._drafts else policy)
+            yield from self._parameters(path, kind, table)
 
 
 def _name(kind: type[Policy]) -> str:
@@ -141,11 +147,10 @@ def _label(path: str) -> str:
 
 
 def _help(info: FieldInfo) -> str:
-    bounds = [
-        f"{word} {getattr(rule, name):,.10g}"
-        for name, word in _BOUNDS.items()
-        for rule in info.metadata
-        if hasattr(rule, name) and getattr(rule, name) < 1e9
-    ]
+    bounds = []
+    for name, (word, tightest) in _BOUNDS.items():
+        limits = [getattr(rule, name) for rule in info.metadata if hasattr(rule, name)]
+        if limits and (limit := tightest(limits)) < MOST:  # the engine's own limits are no guide
+            bounds.append(f"{word} {limit:,.10g}")
     span = style.sentence_case(" ".join(bounds)) + "." * bool(bounds)
     return f"{info.description or ''} {span}".strip()

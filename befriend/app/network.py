@@ -53,12 +53,15 @@ def _colours(run: LiveRun, people: pd.DataFrame, by: str) -> tuple[Any, list[tup
         groups = people["group"].cat
         colours = style.PALETTE * len(groups.categories)
         return groups.codes.to_numpy(), list(zip(groups.categories, colours, strict=False))
-    if by == "group" or people.empty:
+    if people.empty:
+        return np.zeros(0, int), []
+    if by == "group":
         return np.zeros(len(people), int), [("everyone", style.BLUE)]
     if by == "wealth":
         values, everyone = people["wealth"], run.history.people["wealth"]
         spread = np.geomspace if everyone.min() > 0 else np.linspace
-        starts = np.unique(spread(everyone.min(), everyone.max(), len(_RAMP), endpoint=False))
+        starts = spread(everyone.min(), everyone.max(), len(_RAMP), endpoint=False)
+        starts = np.unique(starts.round() if (everyone % 1 == 0).all() else starts)
     else:
         values = people["join_time"]
         starts = np.unique(np.linspace(1, run.length + 1, len(_RAMP), endpoint=False).astype(int))

@@ -77,7 +77,7 @@ def _toolbar(session: Session) -> dict[str, Any]:
         "speeds": SPEEDS,
         "colour": session.colour_by,
         "colourings": COLOURINGS,
-        "moral": session.moral,
+        "banner": session.banner,
         "error": session.errors.get("", ""),
     }
 
@@ -90,7 +90,7 @@ def _rules(session: Session) -> dict[str, Any]:
         "edited": session.edited,
         "description": session.run.scenario.settings.description,
         "whole": {"seed": str(session.run.model.settings.seed), "steps": str(session.run.length)},
-        "started": session.reached > 0,
+        "advice": _advice(session),
         "download": session.download,
         "errors": dict(session.errors),
         "sections": {
@@ -98,6 +98,19 @@ def _rules(session: Session) -> dict[str, Any]:
             for title, controls in session.form().sections.items()
         },
     }
+
+
+def _advice(session: Session) -> str:
+    run = session.run
+    if (at := session.step_of(run)) == 0:
+        advice = "Change them now, or at any step of the run."
+    elif at == run.length:
+        return "To change a rule, drag the slider back to the step from which it should differ."
+    else:
+        advice = f"A change holds from step {at + 1:,}, and is marked on the charts."
+    if run.model.engine == "compiled":
+        advice += " In a run this large, a new kind of rule takes some seconds to compile."
+    return advice
 
 
 def _frame(session: Session) -> str:

@@ -8,7 +8,7 @@
     <h2>Scenario</h2>
     <div class="buttons">
       <select aria-label="Scenario" @change="pick('choose', $event)">
-        <option value="" hidden>{{ state.runs[0] }}</option>
+        <option value="" hidden>{{ state.runs[state.edited] }}</option>
         <option v-for="name in state.scenarios">{{ name }}</option>
       </select>
       <button @click="$refs.file.click()">Open file</button>
@@ -36,7 +36,7 @@
     </div>
 
     <h2>Rules</h2>
-    <p class="help">{{ state.started ? "A change holds from the next step, and is marked on the charts." : "Change them now, or at any step of the run." }}</p>
+    <p class="help">{{ state.advice }}</p>
     <details v-for="(controls, title) in state.sections" :key="title">
       <summary>{{ title }} <span>{{ gist(controls) }}</span></summary>
       <div v-for="control in controls" :key="control.path" class="control" :data-path="control.path">

@@ -35,7 +35,7 @@ def serve(
     """Serve until interrupted. Every tab starts its own model from the scenario."""
     global _opening
     _opening = scenario
-    LiveRun(scenario)  # a refusal belongs in the terminal
+    run = LiveRun(scenario)  # a refusal belongs in the terminal
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -44,8 +44,8 @@ def serve(
             f"Cannot listen on {host}, port {port}: {error.strerror}. "
             "Choose another with --port or --host."
         ) from None
-    tell("Preparing the measures, which takes longer the first time.")
-    _compile_measures()
+    tell("Preparing the page, which takes longer the first time.")
+    _warm_up(run)
 
     import uvicorn
     from solara.server.starlette import app
@@ -61,8 +61,9 @@ def serve(
     uvicorn.Server(config).run([listener])
 
 
-def _compile_measures() -> None:
-    """Have Numba compile now, so that the first Play does not stall."""
-    run = LiveRun(town())
-    run.run_to(8)
-    run.read(8)
+def _warm_up(run: LiveRun) -> None:
+    """Have Numba compile the rules and the measures now, so that the first Play does not stall."""
+    run.run_to(min(1, run.length))
+    sample = LiveRun(town())
+    sample.run_to(8)
+    sample.read(8)

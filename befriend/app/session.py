@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import analysis
 import scenarios
+from abm.changes import OFF
 from abm.errors import InputError, RunError
 from abm.policy import Policy
-from befriend.app.fields import Form
+from befriend.app.fields import Drafts, Form
 from scenarios import Scenario
-from scenarios.files import parse_changes
-from scenarios.lessons import LESSONS, town
-from scenarios.live import RESTARTING, LiveRun, from_upload
+from scenarios.files import parse_value
+from scenarios.lessons import LESSONS, Lesson, town
+from scenarios.live import DOWNLOAD, RESTARTING, LiveRun, from_upload
 from scenarios.user_code import failure
 
 SPEEDS = (0.25, 0.5, 1, 2, 4)
@@ -27,11 +29,9 @@ class Session:
 
     def __init__(self, scenario: Scenario) -> None:
         self.catalogue: dict[str, Callable[[], Scenario]] = {"town": town}
-        self.catalogue |= {name: _loader(name) for name in scenarios.bundled()}
+        self.catalogue |= {name: partial(scenarios.load, name) for name in scenarios.bundled()}
         self.catalogue[scenario.name] = lambda: scenario
         self.speed = 1.0
-        self.first_charts: tuple[str, ...] = ()
-        self.colour_by = "join time"
         #: Counts the frames, so that a late request for the next one can be told and ignored.
         self.serial = 0
         #: By the path of the control at fault, or by "" for the page as a whole.
@@ -40,13 +40,18 @@ class Session:
         self.download: tuple[str, str, int] | None = None
         self._show([LiveRun(scenario)])
 
-    def _show(self, runs: list[LiveRun], moral: str = "") -> None:
-        self.runs, self.moral = runs, moral
-        self.edited = len(runs) - 1
+    def _show(self, runs: list[LiveRun], lesson: Lesson | None = None) -> None:
+        self.runs, self.edited = runs, len(runs) - 1
+        self.banner = lesson.moral if lesson else ""
+        self.first_charts = lesson.charts if lesson else ()
+        self.colour_by = lesson.colour_by if lesson else "join time"
+        self._rewind()
+
+    def _rewind(self) -> None:
         self.at = self.reached = 0
         self.playing = False
         self.selected: tuple[int, int] | None = None
-        self.drafts: dict[str, type[Policy]] = {}
+        self.drafts: Drafts = {}
 
     @property
     def run(self) -> LiveRun:
@@ -68,10 +73,13 @@ class Session:
 
     def step_of(self, run: LiveRun) -> int:
         """Return the step of a run that is on show."""
-        return min(math.ceil(self.at * run.length / max(self.length, 1)), run.model.now)
+        return min(self._in_steps_of(run, self.at), run.model.now)
+
+    def _in_steps_of(self, run: LiveRun, step: int) -> int:
+        return math.ceil(step * run.length / max(self.length, 1))
 
     def form(self) -> Form:
-        return Form(self.run.scenario, self.run.rules(), self.drafts)
+        return Form(self.run.scenario, self.run.rules(self.step_of(self.run)), self.drafts)
 
     def act(self, action: str, *arguments: Any) -> None:
         """Do what the browser asks, and keep any refusal to be shown beside its cause."""
@@ -88,7 +96,7 @@ class Session:
             self.playing &= action != "next"
         except Exception as error:  # a user's rule may raise anything
             reason = str(error) if isinstance(error, RunError) else failure(error)
-            self.errors[""] = f"The run stopped: {reason} Press Reset to start again."
+            self.errors[""] = f"The run stopped: {reason.rstrip('.')}. Change or mend that rule."
             self.playing = False
         self.serial += 1
 
@@ -114,7 +122,7 @@ class Session:
     def on_reset(self) -> None:
         for run in self.runs:
             run.reset()
-        self._show(self.runs, self.moral)
+        self._rewind()
 
     def on_speed(self, speed: float) -> None:
         self.speed = speed if speed in SPEEDS else 1
@@ -122,7 +130,7 @@ class Session:
     def _go_to(self, step: int) -> None:
         step = min(step, self.length)
         for run in self.runs:
-            run.run_to(math.ceil(step * run.length / max(self.length, 1)))
+            run.run_to(self._in_steps_of(run, step))
         self.at, self.reached = step, max(step, self.reached)
         self.playing &= step < self.length
 
@@ -130,7 +138,6 @@ class Session:
 
     def on_choose(self, name: str) -> None:
         self._show([LiveRun(self.catalogue[name]())])
-        self.first_charts = ()
 
     def on_compare(self, name: str) -> None:
         other = LiveRun(self.catalogue[name]())
@@ -139,18 +146,21 @@ class Session:
 
     def on_fork(self) -> None:
         self.runs, self.edited = [self.runs[0], self.runs[0].fork()], 1
-        self.at, self.playing = self.reached, False
-        self.moral = "B is a copy of A. Change one of its rules, then press Play."
+        self.playing, self.drafts = False, {}
+        self.banner = (
+            "B is a copy of A. Put the slider where they should part, change one of B's rules, "
+            "and press Play."
+        )
 
     def on_close(self) -> None:
         del self.runs[1:]
-        self.edited, self.moral, self.selected, self.drafts = 0, "", None, {}
+        self.edited, self.banner, self.selected, self.drafts = 0, "", None, {}
         self.at = self.reached = self.run.model.now
 
     def on_lesson(self, title: str) -> None:
         lesson = LESSONS[title]()
-        self._show([LiveRun(scenario) for scenario in lesson.pair], lesson.moral)
-        self.playing, self.colour_by, self.first_charts = True, lesson.colour_by, lesson.charts
+        self._show([LiveRun(scenario) for scenario in lesson.pair], lesson)
+        self.playing = True
 
     def on_open(self, name: str, text: str) -> None:
         scenario = from_upload(name, text)
@@ -159,7 +169,7 @@ class Session:
         self.playing = name.endswith(".json")  # a saved run is replayed from its recipe
 
     def on_save_scenario(self) -> None:
-        self.download = "scenario.toml", self.run.to_toml(), self.serial
+        self.download = DOWNLOAD, self.run.to_toml(), self.serial
 
     def on_save_report(self) -> None:
         self.playing = False
@@ -171,23 +181,32 @@ class Session:
 
     def on_edit(self, path: str, text: str) -> None:
         control = self.form().control(path)
-        text = text.strip() or "off"
-        value = control.choices[text] if control and control.choices else _parsed(path, text)
-        changes = {path: value}
+        text = text.strip() or OFF
+        value = control.choices[text] if control and control.choices else parse_value(path, text)
         self.drafts.pop(path, None)
         if isinstance(value, type) and issubclass(value, Policy):
-            if any(info.is_required() for info in value.model_fields.values()):
-                self.drafts[path] = value
-                raise InputError("Fill in its values below to put this rule in force.")
-            changes = {path: {"kind": value}}
-        owner = path.rpartition(".")[0]
-        if owner in self.drafts:
-            changes[owner] = {"kind": self.drafts[owner]}
-        self.run.change(changes)
-        self.drafts.pop(owner, None)
+            self._draft(path, {"kind": value})
+        elif (owner := path.rpartition(".")[0]) in self.drafts:
+            self._draft(owner, self.drafts[owner] | {path.rpartition(".")[2]: value})
+        else:
+            self._change(path, value)
+
+    def _draft(self, path: str, table: dict[str, Any]) -> None:
+        """Put a policy in force, or hold it until it has the values that it needs."""
+        self.drafts[path] = table
+        fields = table["kind"].model_fields
+        missing = [name for name in fields if fields[name].is_required() and name not in table]
+        if missing:
+            raise InputError(f"Fill in {' and '.join(missing)} to put this rule in force.")
+        self._change(path, table)
+        del self.drafts[path]
+
+    def _change(self, path: str, value: Any) -> None:
+        at = self.step_of(self.run)
+        self.run.change({path: value}, at)
         if path in RESTARTING:
             self.on_reset()
-        self.at = self.reached  # a change holds from the newest step on
+        self.reached = self.at  # what came after no longer holds
 
     # The picture
 
@@ -201,16 +220,3 @@ class Session:
 
     def on_dismiss(self) -> None:
         self.selected = None
-
-
-def _loader(name: str) -> Callable[[], Scenario]:
-    return lambda: scenarios.load(name)
-
-
-def _parsed(path: str, text: str) -> Any:
-    try:
-        return parse_changes([f"value={text}"])["value"]
-    except InputError:
-        raise InputError(
-            f"{path} = {text} cannot be read. Write it as in a scenario file, such as [10, 20]."
-        ) from None

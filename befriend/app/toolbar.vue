@@ -1,9 +1,9 @@
 <template>
-  <header class="toolbar">
+  <header class="toolbar" :data-waiting="waiting">
     <div class="transport">
       <h1>befriend</h1>
       <button class="main" @click="act([state.playing ? 'pause' : 'play'])">{{ state.playing ? "Pause" : "Play" }}</button>
-      <button :disabled="state.at >= state.length" @click="act(['step'])">Step</button>
+      <button :disabled="state.at >= state.length" @click="waiting = true; act(['step'])">Step</button>
       <button @click="act(['reset'])">Reset</button>
       <input type="range" aria-label="Step on show" min="0" :max="state.length"
         :value="dragged === null ? state.at : dragged" :style="{ '--reached': reached }"
@@ -21,12 +21,12 @@
       </label>
     </div>
     <p v-if="state.error" class="banner problem" role="alert">{{ state.error }}</p>
-    <p v-else-if="state.moral" class="banner">{{ state.moral }}</p>
+    <p v-else-if="state.banner" class="banner">{{ state.banner }}</p>
   </header>
 </template>
 <script>
 module.exports = {
-  data: () => ({ dragged: null }),
+  data: () => ({ dragged: null, waiting: false }),
   computed: {
     reached() {
       return `${(100 * this.state.reached) / (this.state.length || 1)}%`;

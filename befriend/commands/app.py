@@ -1,14 +1,20 @@
 """befriend app"""
 
+from __future__ import annotations
+
 import os
 import shlex
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from befriend.commands.common import Changes, Seed, notices
+
+if TYPE_CHECKING:
+    from scenarios import Scenario
 
 # Solara reads these when it is imported.
 _SOLARA_SETTINGS = {
@@ -24,8 +30,8 @@ _SOLARA_SETTINGS = {
 
 def dashboard(
     scenario: Annotated[
-        str | None, typer.Argument(help="A bundled name, a TOML file, or a saved run's folder.")
-    ] = None,
+        str, typer.Argument(help="A bundled name, a TOML file, or a saved run's folder.")
+    ] = "town",
     seed: Seed = None,
     changes: Changes = None,
     host: Annotated[
@@ -48,19 +54,27 @@ def dashboard(
         )
     os.environ.update(_SOLARA_SETTINGS)
 
-    import scenarios
     from befriend.app.server import serve
+
+    chosen = _chosen(scenario, changes or [], seed)
+    serve(chosen, host, port, open_browser=open_browser, tell=notices.print)
+
+
+def _chosen(source: str, changes: list[str], seed: str | None) -> Scenario:
+    import scenarios
     from scenarios.files import parse_changes
     from scenarios.lessons import town
     from scenarios.live import check_size, from_upload
 
-    if scenario in (None, "town"):
-        chosen = town()
-    elif (manifest := Path(scenario or "", "manifest.json")).is_file():
-        chosen = from_upload(f"{manifest.parent.name}.json", manifest.read_text(errors="replace"))
+    path = Path(source)
+    manifest = path if path.name == "manifest.json" else path / "manifest.json"
+    if manifest.is_file():
+        chosen = from_upload(str(manifest), manifest.read_text(encoding="utf-8", errors="replace"))
+        chosen, source = replace(chosen, name=manifest.resolve().parent.name), "FILE"
+    elif source == "town":
+        chosen, source = town(), "FILE"
     else:
-        chosen = scenarios.load(scenario or "")
-    chosen = chosen.changed(parse_changes(changes or []) | ({"seed": seed} if seed else {}))
-    options = [f"--set={change}" for change in changes or []]
-    check_size(chosen.settings, scenario if scenario and scenario != "town" else "FILE", *options)
-    serve(chosen, host, port, open_browser=open_browser, tell=notices.print)
+        chosen = scenarios.load(source)
+    chosen = chosen.changed(parse_changes(changes) | ({"seed": seed} if seed else {}))
+    check_size(chosen.settings, "run", source, *(f"--set={change}" for change in changes))
+    return chosen

@@ -91,6 +91,11 @@ def drawn(page, selector, colour, least=15):
     page.wait_for_function(f"(given) => ({PIXELS})(given) >= {least}", arg=[selector, colour])
 
 
+def upload(page, name, text):
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+    page.locator("[type=file]").set_input_files(file)
+
+
 def download(page, name):
     with page.expect_download() as started:
         press(page, f"Download {name}")
@@ -105,7 +110,7 @@ def test_play_draws_everything_and_the_slider_goes_back(new_tab):
     drawn(page, NETWORK, GREY, 1000)
     drawn(page, NETWORK, FIRST_JOINERS)
     titles = page.locator("[data-chart]").evaluate_all("all => all.map(one => one.dataset.chart)")
-    assert len(titles) == 10
+    assert len(titles) == 11
     for title in titles:
         drawn(page, f"[data-chart='{title}']", GREEN if title == "Request outcomes" else BLUE)
     assert page.locator("iframe").count() == 0
@@ -180,12 +185,9 @@ def test_a_fork_shares_the_axes_and_another_tab_is_untouched(new_tab):
     step_to(other, 1)
     expect(other.locator("figcaption")).to_have_text(re.compile("^20 people"))
 
-    other.get_by_label("Scenario", exact=True).select_option("demo")
-    expect(other.get_by_role("alert")).to_contain_text("befriend run demo")
+    upload(other, "huge.toml", 'steps = 999_999\narrivals = "constant"')
+    expect(other.get_by_role("alert")).to_contain_text("befriend run huge.toml")
     shows(other, 1)
     markup = "<img src=x onerror=alert(1)>"
-    text = f'description = "{markup}"\nsteps = 12\narrivals = "constant"'.encode()
-    other.locator("[type=file]").set_input_files(
-        {"name": "mine.toml", "mimeType": "text/plain", "buffer": text}
-    )
+    upload(other, "mine.toml", f'description = "{markup}"\nsteps = 12\narrivals = "constant"')
     expect(other.get_by_text(markup)).to_be_visible()
