@@ -34,7 +34,7 @@ def grow(people: int, draws: int, seed: int) -> abm.History:
 def reproduce(seed: int, progress: Callable[[float], object]) -> Reproduction:
     """Check the analytical law, the evolution beside BA's, the two regions and the bowing."""
     page = analysis.Page(
-        "Bidirectional preferential attachment, reproduced",
+        "Reproducing bidirectional preferential attachment",
         "The trends in figures 2, 4, 5 and 8 of arXiv:1712.03075",
     )
     page.findings.append(
@@ -51,7 +51,10 @@ def reproduce(seed: int, progress: Callable[[float], object]) -> Reproduction:
 
 def _analytical_law(result: Reproduction, seeds: Iterator[int]) -> str:
     page = result.page
-    page.section("Simulation against the analytical law")
+    page.section(
+        "Simulation against the analytical law",
+        "N people have Pareto wealth with exponent α, and t pairs of them are drawn by wealth.",
+    )
     sparse = abm.bidirectional_pa(PEOPLE, 2.5, 1, 100, 40_000, rng=next(seeds)).run()
     formula = analysis.bpa_degree_law(
         people=PEOPLE, alpha=2.5, low=1, high=100, draws=40_000, repeats=True

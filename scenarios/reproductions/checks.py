@@ -34,7 +34,7 @@ class Check:
     def wanted(self) -> str:
         """The range in words."""
         if self.low == self.high:
-            return f"{self.low:g}"
+            return f"{self.low:,g}"
         if np.isinf(self.low):
             return f"at most {self.high:.4g}"
         if np.isinf(self.high):

@@ -94,18 +94,22 @@ def tolerances(model: str, growth: str, paper: pd.Series) -> dict[str, float]:
 def reproduce(seed: int, progress: Callable[[float], object]) -> Reproduction:
     """Run every row of Table 2 ten times, and the worked example a hundred."""
     page = analysis.Page(
-        "Temporal preferential attachment, reproduced",
+        "Reproducing temporal preferential attachment",
         "Fire and Guestrin, “Time Is of the Essence”: Table 2 and the worked example",
     )
     result, seeds, paper = Reproduction(page), seeds_from(seed), paper_table()
     means, spreads = paper * np.nan, paper * np.nan
     for place, row in enumerate(paper.index):
         runs = pd.DataFrame([measure(grow(row, next(seeds))) for _ in range(RUNS)])
-        runs = runs[paper.columns].loc[:, paper.iloc[place].notna()].reindex(columns=paper.columns)
-        means.iloc[place], spreads.iloc[place] = runs.mean(), runs.std()
+        means.iloc[place], spreads.iloc[place] = runs[paper.columns].agg(["mean", "std"]).to_numpy()
         progress((place + 1) / (len(paper) + 1))
+    means, spreads = means.where(paper.notna()), spreads.where(paper.notna())
 
-    page.section("Table 2")
+    page.section(
+        "Table 2",
+        "It sets temporal preferential attachment (TPA), with linear, polynomial or sigmoidal "
+        "growth, beside the models of Barabási and Albert (BA) and Watts and Strogatz (WS).",
+    )
     for name in paper.columns.drop("friendships"):
         caption = f"{style.sentence_case(style.words(name))}; bars are one standard deviation."
         page.plot(name, caption, _plot_agreement, paper[name], means[name], spreads[name])
