@@ -62,11 +62,19 @@ class Shape:
             float(np.nan_to_num(measures["assortativity"])),
         )
 
+    @property
+    def people(self) -> int:
+        return len(self.degrees)
+
+    @property
+    def friendships(self) -> int:
+        return len(self.gaps)
+
     def measures(self) -> dict[str, float]:
         """Return the figures by which networks are set side by side."""
         return {
-            "people": len(self.degrees),
-            "friendships": len(self.gaps),
+            "people": self.people,
+            "friendships": self.friendships,
             "max_degree": self.degrees[-1],
             "clustering": self.clustering,
             "mean_path": self.mean_path,
@@ -75,12 +83,12 @@ class Shape:
 
     def present_at(self, shares: Floats) -> Floats:
         """Return the share of people present once given shares of the friendships have formed."""
-        formed = np.linspace(0, 1, len(self.presence) + 1)
+        formed = np.linspace(0, 1, self.friendships + 1)
         return np.asarray(np.interp(shares, formed, np.append(0, self.presence)))
 
     def differences(self, other: Shape) -> pd.Series:
         """Return the six terms whose mean is the twin distance."""
-        corners = np.concatenate([np.linspace(0, 1, len(s.presence) + 1) for s in (self, other)])
+        corners = np.concatenate([np.linspace(0, 1, s.friendships + 1) for s in (self, other)])
         terms = {
             "degrees": largest_gap(self.degrees, other.degrees),
             "join_gaps": largest_gap(self.gaps, other.gaps),

@@ -37,6 +37,7 @@ def fit(
     """Fit a scenario to a real network, and write it with a report."""
     import analysis
     import scenarios
+    from scenarios.fitting.fitter import SCENARIO
 
     name = file.resolve().name
     folder = out or new_folder(f"{name.partition('.')[0]}-twin")
@@ -46,7 +47,7 @@ def fit(
         notices.print(note)
     with progress_bar("Reading choices", "Fitting", total=1) as tell:
         fitted = scenarios.fit(history, step=step, seed=seed, name=name, progress=tell)
-    fitted.report.results["scenario"] = scenario = str(folder / "scenario.toml")
+    fitted.report.results["scenario"] = scenario = str(folder / SCENARIO)
     show(fitted.report, fitted.save(folder, overwrite=overwrite), as_json=as_json)
     if not as_json:
         console.print(f"Saved the scenario as {scenario}", soft_wrap=True)

@@ -14,17 +14,13 @@ from abm.policies import arrivals, decay, schedule
 from analysis.columns import Counts, Floats
 from scenarios.fitting.mechanisms import age_decay
 from scenarios.fitting.record import Record
+from scenarios.fitting.scenario_file import rounded
 
 #: Stretches are added until the curves of people and friendships are followed this closely, as a
 #: share of their totals, or until there are as many as still make a readable file.
 CLOSE_ENOUGH, MOST_STRETCHES = 0.002, 40
 #: Beyond the data, arrivals and pace go on from their means over this last share of the steps.
 RECENT = 0.1
-
-
-def rounded(value: float) -> float:
-    """Keep three digits, which is all that a twin can tell."""
-    return float(f"{value:.3g}")
 
 
 def _fade_values(guess: Floats) -> dict[str, float]:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import os
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import analysis
 from abm.errors import InputError
@@ -18,29 +15,22 @@ from abm.history import History
 from abm.storage import PathLike, atomic, check_destination
 from analysis.reports.page import PAGE, Page
 from analysis.twins import Shape, first_contacts
+from scenarios.fitting.degree_twin import DegreeTwin
 from scenarios.fitting.record import Record
 from scenarios.fitting.report import degrees_report, twin_report
-from scenarios.fitting.rivals import bpa_maker
 from scenarios.fitting.study import study
-from scenarios.fitting.writing import to_toml
 from scenarios.scenario import Scenario, from_dict
 
 SCENARIO = "scenario.toml"
 FEWEST_FRIENDSHIPS, FEWEST_PEOPLE = 500, 50
-
-_BPA_RUNS = 5
-_BPA_COMMENTS = {
-    "description": "",
-    "steps": "The data has no times, so a step stands for no length of time.",
-    "blocked": "The data cannot say whether a blocked request is lost or sent elsewhere.",
-    "arrivals": "This counts people who end with no friend, whom the data cannot show.",
-} | dict.fromkeys(("wealth", "schedule", "target", "accept"), "")
 
 
 @dataclass(frozen=True, repr=False)
 class Fit:
     """A fitted scenario with its report. ``report.results`` holds every figure."""
 
+    #: What the real network is called.
+    name: str
     #: The text of scenario.toml.
     toml: str
     report: Page
@@ -51,7 +41,7 @@ class Fit:
     @property
     def scenario(self) -> Scenario:
         """The scenario, just as its file gives it."""
-        return from_dict(tomllib.loads(self.toml))
+        return replace(from_dict(tomllib.loads(self.toml)), name=f"twin of {self.name}")
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
         """Write scenario.toml and the report, whole or not at all, and return the report's path."""
@@ -91,7 +81,7 @@ def fit(
     seed : int
         For the simulations. The same seed gives the same fit.
     name : str, optional
-        What the report calls the network.
+        What the scenario and the report call the network.
     progress : function
         Told now and then what share of the work is done.
     """
@@ -108,29 +98,16 @@ def fit(
             "friendships, or describe this network with `befriend analyze`."
         )
     if contacts.friendships["time"].nunique() > 1:
-        found = study(Record.of(history, step), seed, progress)
-        fitted = Fit(found.toml, twin_report(name, found))
+        found = study(Record.of(history, step), name, seed, progress)
+        fitted = Fit(name, found.toml, twin_report(name, found))
     elif step is None:
-        fitted = _fit_degrees(name, Shape.of(contacts, exact=False), seed)
+        twin = DegreeTwin.of(Shape.of(contacts, exact=False), name, seed)
+        fitted = Fit(name, twin.toml, degrees_report(name, twin))
     else:
-        raise InputError("This network has no times, so it has no steps. Leave out --step.")
+        raise InputError(
+            "This network has no times, or only one, so it has no steps. Leave out --step."
+        )
     for note in history.source.get("notes", ()):
         fitted.report.section("How the data was read", note)
     progress(1)
     return fitted
-
-
-def _fit_degrees(name: str, real: Shape, seed: int) -> Fit:
-    law = analysis.fit_bpa(real.degrees)
-    if math.isnan(law.ks):
-        raise InputError(
-            "This network has no times, and everyone has the same number of friends, so there is "
-            "nothing to fit. Give an edge list with times."
-        )
-    description = "Bidirectional preferential attachment, fitted to a real network's degrees."
-    settings = bpa_maker(law)(description=description, blocked="unknown").settings
-    toml = to_toml(settings, _BPA_COMMENTS)
-    scenario = from_dict(tomllib.loads(toml))
-    seeds = np.random.default_rng(seed).integers(2**62, size=_BPA_RUNS).tolist()
-    runs = [Shape.of(scenario.model(rng=seed).run(), exact=False) for seed in seeds]
-    return Fit(toml, degrees_report(name, real, law, runs, toml))

@@ -12,10 +12,18 @@ import pandas as pd
 
 from abm.model import FriendshipModel
 from abm.settings import Settings
+from analysis.columns import Counts
 from scenarios.fitting.record import Record
 
 #: The share of the friendships that the earlier twin is fitted on.
 KNOWN = 0.7
+#: A predicted total within this factor of the real one has held.
+TOLERATED_FACTOR = 2
+
+
+def padded(by_step: Counts, steps: int) -> Counts:
+    """Fill up with zeros the counts of a run that ended early."""
+    return np.pad(by_step, (0, steps - len(by_step)))
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,20 @@ class Forward:
 
     def structure(self) -> pd.DataFrame:
         return self._compare(self.split.structure, self.same_size).drop("friendships")
+
+    def steps_held(self) -> int:
+        """Count the steps after the cut until the predicted friendships are off for good.
+
+        Off means that their running total since the cut is wrong by over `TOLERATED_FACTOR`.
+        """
+        whole, cut = self.split.whole, self.split.known.length
+
+        def since_cut(record: Record) -> Counts:
+            return padded(record.friendships, whole.length)[cut:].cumsum()
+
+        real, predicted = since_cut(whole), np.median(list(map(since_cut, self.runs)), axis=0)
+        holds = (predicted <= TOLERATED_FACTOR * real) & (real <= TOLERATED_FACTOR * predicted)
+        return int(np.flatnonzero(holds).max(initial=-1)) + 1
 
     def distance(self) -> float:
         """Return the mean twin distance from the whole record, at the same size."""

@@ -6,6 +6,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,14 +21,26 @@ from scenarios.fitting.record import Record
 
 MECHANISMS = ("uniform", "degree", "join_time", "friend_of_friend", "wealth")
 
-#: The parameters that shape a mechanism: whose each is, where its search starts, and its range.
-#: Degree with an exponent near 0 would be the uniform mechanism again.
-SHAPES = {
-    "degree_exponent": ("degree", 1.0, 0.2, 3.0),
-    "join_time_exponent": ("join_time", 1.5, 0.0, 10.0),
-    "join_time_log_scale": ("join_time", 0.5, -3.0, 8.0),
-    "wealth_exponent": ("wealth", 1.0, 0.2, 3.0),
+
+class Parameter(NamedTuple):
+    """A parameter of a mechanism, where its search starts, and its range."""
+
+    mechanism: str
+    start: float
+    low: float
+    high: float
+
+
+#: Degree or wealth with an exponent near 0 would be the uniform mechanism again.
+PARAMETERS = {
+    "degree_exponent": Parameter("degree", 1.0, 0.2, 3.0),
+    "join_time_exponent": Parameter("join_time", 1.5, 0.0, 10.0),
+    "join_time_log_scale": Parameter("join_time", 0.5, -3.0, 8.0),
+    "wealth_exponent": Parameter("wealth", 1.0, 0.2, 3.0),
 }
+_STARTS, _LOWS, _HIGHS = np.array([parameter[1:] for parameter in PARAMETERS.values()]).T
+#: The place in `MECHANISMS` of each parameter's mechanism.
+_OWNERS = np.array([MECHANISMS.index(parameter.mechanism) for parameter in PARAMETERS.values()])
 
 _NUDGE = 1e-4
 _LEAST_SHARE = 1e-7  # so that no friendship is ever impossible
@@ -38,7 +52,7 @@ def age_decay(values: Mapping[str, float], of: str = "join_time") -> decay.Power
 
 
 def mix(values: Mapping[str, float]) -> target.Mix:
-    """Return the target for a share of each of `MECHANISMS` and a value of each of `SHAPES`."""
+    """Return the target for a share of each of `MECHANISMS` and a value of each of `PARAMETERS`."""
     targets = (
         target.Uniform(),
         target.Degree(exponent=values["degree_exponent"]),
@@ -54,13 +68,13 @@ def mix(values: Mapping[str, float]) -> target.Mix:
 class Mechanisms:
     """The likelihood's estimates."""
 
-    #: Each mechanism's share and each shape, as `mix` takes them.
+    #: Each mechanism's share and each parameter, as `mix` takes them.
     values: dict[str, float]
     #: A row per mechanism, the largest share first: ``share``, its 95% interval from ``low`` to
     #: ``high``, and ``evidence``, the log-likelihood that is lost without it. NaN if hidden.
     ranking: pd.DataFrame
-    #: A row per shape of a mechanism that is present: ``estimate``, ``low`` and ``high``.
-    shapes: pd.DataFrame
+    #: A row per parameter of a mechanism that is present: ``estimate``, ``low`` and ``high``.
+    parameters: pd.DataFrame
     #: How many friendships the likelihood read.
     friendships: int
 
@@ -76,38 +90,37 @@ class Likelihood:
         self.count = int(self.script.scored.sum())
         self._replayed = cache(self._replay)
 
-    def _replay(self, mechanism: str, shapes: tuple[tuple[str, float], ...]) -> Floats:
+    def _replay(self, mechanism: str, parameters: tuple[tuple[str, float], ...]) -> Floats:
         # As a mix with one part in use, every mechanism runs in the same compiled code.
-        values = {name: start for name, (_, start, _, _) in SHAPES.items()} | dict(shapes)
+        values = dict(zip(PARAMETERS, _STARTS.tolist(), strict=True)) | dict(parameters)
         return chances(self.script, mix(values | {n: float(n == mechanism) for n in MECHANISMS}))
 
-    def chances(self, shapes: Floats, used: Flags) -> Floats:
+    def chances(self, parameters: Floats, used: Flags) -> Floats:
         parts = np.zeros((2, len(MECHANISMS), self.count))
         for place in np.flatnonzero(used):
-            named = zip(SHAPES, shapes.tolist(), strict=True)
-            own = tuple(item for item in named if SHAPES[item[0]][0] == MECHANISMS[place])
+            named = zip(PARAMETERS, parameters.tolist(), strict=True)
+            own = tuple(compress(named, place == _OWNERS))
             parts[:, place] = self._replayed(MECHANISMS[place], own)
         return parts
 
-    def shape_slopes(self, shapes: Floats, shares: Floats, used: Flags) -> Floats:
-        """Return the slope of each friendship's log-likelihood in each shape."""
-        here = _logs(shares, self.chances(shapes, used))
-        nudged = shapes + _NUDGE * np.diag(np.where(shapes < 9, 1, -1))  # never out of range
+    def parameter_slopes(self, parameters: Floats, shares: Floats, used: Flags) -> Floats:
+        """Return the slope of each friendship's log-likelihood in each parameter."""
+        here = _logs(shares, self.chances(parameters, used))
+        nudged = parameters + _NUDGE * np.diag(np.where(parameters + _NUDGE < _HIGHS, 1, -1))
         rises = [_logs(shares, self.chances(there, used)) - here for there in nudged]
-        return np.asarray(np.array(rises) / np.diag(nudged - shapes)[:, None])
+        return np.asarray(np.array(rises) / np.diag(nudged - parameters)[:, None])
 
-    def best_shapes(self, used: Flags) -> Floats:
-        starts, lows, highs = np.array([shape[1:] for shape in SHAPES.values()]).T
-        spans = highs - lows  # measured in these, the shapes matter about equally
+    def best_parameters(self, used: Flags) -> Floats:
+        spans = _HIGHS - _LOWS  # measured in these, the parameters matter about equally
 
         def cost(places: Floats) -> tuple[float, Floats]:
-            shapes = (places * spans).clip(lows, highs)
-            shares, value = _best_shares(self.chances(shapes, used), used)
-            return -value, -spans * self.shape_slopes(shapes, shares, used).mean(axis=1)
+            parameters = (places * spans).clip(_LOWS, _HIGHS)
+            shares, value = _best_shares(self.chances(parameters, used), used)
+            return -value, -spans * self.parameter_slopes(parameters, shares, used).mean(axis=1)
 
-        bounds, options = Bounds(lows / spans, highs / spans), {"maxfun": 25, "ftol": 2e-7}
-        found = minimize(cost, starts / spans, jac=True, bounds=bounds, options=options)
-        return np.asarray((found.x * spans).clip(lows, highs))
+        bounds, options = Bounds(_LOWS / spans, _HIGHS / spans), {"maxfun": 25, "ftol": 2e-7}
+        found = minimize(cost, _STARTS / spans, jac=True, bounds=bounds, options=options)
+        return np.asarray((found.x * spans).clip(_LOWS, _HIGHS))
 
 
 def _logs(shares: Floats, parts: Floats) -> Floats:
@@ -146,49 +159,63 @@ def estimate_mechanisms(record: Record) -> Mechanisms:
     """Maximise the likelihood, and leave out any mechanism that does not earn its parameters."""
     likelihood = Likelihood(record)
     visible = np.array([name != "wealth" or record.wealth is not None for name in MECHANISMS])
-    shapes = likelihood.best_shapes(visible)
-    parts = likelihood.chances(shapes, visible)
-    owners = np.array([MECHANISMS.index(shape[0]) for shape in SHAPES.values()])
-    prices = (1 + np.bincount(owners)) * math.log(likelihood.count) / 2  # Schwarz's criterion
+    parameters = likelihood.best_parameters(visible)
+    parts = likelihood.chances(parameters, visible)
+    # At its least exponent a mechanism has lost the preference that defines it, and would only
+    # take a share from the others.
+    is_exponent = np.array([name.endswith("exponent") for name in PARAMETERS])
+    is_flat = is_exponent & (parameters < _LOWS + _NUDGE)
+    candidates = visible.copy()
+    candidates[_OWNERS[is_flat]] = False
+    used = _select(parts, candidates)
+    shares = _best_shares(parts, used)[0]
 
-    used, evidence = visible.copy(), np.full(len(MECHANISMS), np.nan)
-    for (name, (mechanism, _, least, _)), value in zip(SHAPES.items(), shapes, strict=True):
-        # At its least exponent a mechanism has lost the preference that defines it, and would
-        # only take a share from the others.
-        if name.endswith("exponent") and value < least + _NUDGE:
-            used[MECHANISMS.index(mechanism)] = False
-    while True:
-        shares, best = _best_shares(parts, used)
-        if used.sum() == 1:
-            break
-        for place in np.flatnonzero(used):
-            without = _best_shares(parts, used & (np.arange(len(used)) != place))[1]
-            evidence[place] = max(likelihood.count * (best - without), 0)
-        weakest = np.where(used, evidence - prices, np.inf).argmin()
-        if evidence[weakest] > prices[weakest]:
-            break
-        used[weakest] = False
-
-    free = np.append(visible, used[owners])
-    shape_slopes = likelihood.shape_slopes(shapes, shares, visible)
-    slopes = np.vstack([_share_slopes(shares, parts), shape_slopes])
+    free = np.append(visible, used[_OWNERS])
+    parameter_slopes = likelihood.parameter_slopes(parameters, shares, visible)
+    slopes = np.vstack([_share_slopes(shares, parts), parameter_slopes])
     script = likelihood.script
     margins = np.full(len(free), np.nan)
     margins[free] = _margins(slopes[free], visible.sum(), script.askers[script.scored])
+
     shares = np.where(used, shares, 0) / shares[used].sum()
-    shapes = np.where(used[owners], shapes, [shape[1] for shape in SHAPES.values()])
-    estimates = pd.Series(np.append(shares, shapes), [*MECHANISMS, *SHAPES])
-    table = pd.DataFrame({"estimate": estimates})
-    table = table.assign(low=estimates - margins, high=estimates + margins)
-    ranking = table[: len(MECHANISMS)].clip(0, 1).assign(evidence=evidence)
+    parameters = np.where(used[_OWNERS], parameters, _STARTS)
+    estimates = pd.Series(np.append(shares, parameters), [*MECHANISMS, *PARAMETERS])
+    table = pd.DataFrame(
+        {
+            "estimate": estimates,
+            "low": np.maximum(estimates - margins, np.append(np.zeros(len(shares)), _LOWS)),
+            "high": np.minimum(estimates + margins, np.append(np.ones(len(shares)), _HIGHS)),
+        }
+    )
+    ranking = table[: len(MECHANISMS)].assign(evidence=_evidence(parts, candidates))
     ranking = ranking.rename(columns={"estimate": "share"}).rename_axis("mechanism")
-    ranking.loc[~visible, "share"] = np.nan
+    ranking.loc[~visible, ["share", "evidence"]] = np.nan
     return Mechanisms(
         estimates.to_dict(),
         ranking.sort_values("share", ascending=False, kind="stable"),
         table[len(MECHANISMS) :].dropna().rename_axis("parameter"),
         likelihood.count,
     )
+
+
+def _evidence(parts: Floats, used: Flags) -> Floats:
+    """Return the log-likelihood lost without each mechanism in use, as the others fill in."""
+    best, losses = _best_shares(parts, used)[1], np.zeros(len(used))
+    for place in np.flatnonzero(used):
+        losses[place] = best - _best_shares(parts, used & (np.arange(len(used)) != place))[1]
+    return np.asarray(parts.shape[2] * losses.clip(0))
+
+
+def _select(parts: Floats, candidates: Flags) -> Flags:
+    """Drop the weakest mechanism, again and again, until all pass Schwarz's criterion."""
+    used = candidates.copy()
+    prices = (1 + np.bincount(_OWNERS, minlength=len(used))) * math.log(parts.shape[2]) / 2
+    while used.sum() > 1:
+        surplus = np.where(used, _evidence(parts, used) - prices, np.inf)
+        if surplus.min() > 0:
+            break
+        used[surplus.argmin()] = False
+    return used
 
 
 def _margins(slopes: Floats, shares: int, askers: np.ndarray) -> Floats:

@@ -12,7 +12,7 @@ from analysis import style
 from analysis.clock import Clock
 from analysis.columns import Floats
 from analysis.twins import Shape, share_up_to
-from scenarios.fitting.forward import Forward
+from scenarios.fitting.forward import Forward, padded
 from scenarios.fitting.record import Record
 
 if TYPE_CHECKING:
@@ -92,10 +92,6 @@ def _clock(record: Record) -> tuple[str, Floats]:
     return clock.label, clock.length * np.arange(1.0, record.length + 1)
 
 
-def _padded(by_step: np.ndarray, steps: int) -> np.ndarray:
-    return np.pad(by_step, (0, steps - len(by_step)))
-
-
 def plot_pace(real: Record, runs: Sequence[Record], ax: Axes | None = None) -> Axes:
     """Plot friendships a step. Over a long record, they are averaged in up to 200 windows."""
     label, times = _clock(real)
@@ -103,7 +99,7 @@ def plot_pace(real: Record, runs: Sequence[Record], ax: Axes | None = None) -> A
     windows = np.arange(real.length) // -(-real.length // 200)
 
     def averaged(by_step: np.ndarray) -> np.ndarray:
-        return np.bincount(windows, _padded(by_step, real.length)) / np.bincount(windows)
+        return np.bincount(windows, padded(by_step, real.length)) / np.bincount(windows)
 
     _draw_bands(
         ax, averaged(times), lambda run: averaged(run.friendships), real, {"twin": runs}, 0.9
@@ -121,7 +117,7 @@ def plot_forward(forward: Forward, counted: str, ax: Axes | None = None) -> Axes
     ax.axvspan(times[forward.split.known.length - 1], times[-1], color=style.FAINT, alpha=0.6)
 
     def total(run: Record) -> np.ndarray:
-        return _padded(getattr(run, counted), whole.length).cumsum()
+        return padded(getattr(run, counted), whole.length).cumsum()
 
     _draw_bands(ax, times, total, whole, {"twin": forward.runs})
     ax.set_ylim(bottom=0)

@@ -15,16 +15,14 @@ from abm.history import History
 from analysis.clock import Clock
 from analysis.columns import Counts, Floats, Ids, floats, pairs
 from analysis.twins import Shape, first_contacts
-from scenarios.fitting.steps import MOST, Step
+from scenarios.fitting.steps import OFF_GRID, USUAL_MOST, Step
 
 #: The likelihood reads at most this many friendships, evenly spaced. More would barely narrow it.
 MOST_SCORED = 50_000
 #: In a larger network each costs more to read, so half as many are.
-LARGE = 100_000
+LARGE_NETWORK = 100_000
 #: The most steps that a chosen length may give.
-MOST_ALLOWED = 20_000
-
-_SLACK = 1e-3  # of a step, so that rounding never moves a time on a grid into the next
+MOST_STEPS = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,9 @@ class Record:
     step: Step
     #: The time at which the first step opens.
     origin: float = 0
+    #: A time this share of a step past the close of one is still in it. It covers rounding, or
+    #: the wobble of times on a grid.
+    slack: float = 1e-3
 
     @classmethod
     def of(cls, history: History, step: str | None = None) -> Record:
@@ -46,17 +47,20 @@ class Record:
             chosen = Step.suiting(times) if step is None else Step.parse(step)
         elif step is not None:
             raise InputError("A simulated run keeps its own steps. Leave out --step.")
-        elif (length := math.ceil(times[-1] / MOST)) > 1:
+        elif (length := math.ceil(times[-1] / USUAL_MOST)) > 1:
             chosen = Step(length, f"{length} steps")
         else:
             return cls.of_run(history)
-        if (steps := np.ptp(times) / chosen.length) > MOST_ALLOWED:
+        if (steps := np.ptp(times) / chosen.length) > MOST_STEPS:
             raise InputError(
                 f"Steps of {chosen.name} cut this record into {steps:,.0f}, and a fit takes up to "
-                f"{MOST_ALLOWED:,}. Give a longer --step."
+                f"{MOST_STEPS:,}. Give a longer --step."
             )
+        record = cls(history, contacts, chosen)
+        if chosen.fits(times):
+            record = replace(record, slack=2 * OFF_GRID)
         # A first step that is only partly on record does no harm. A last would look like a lull.
-        return cls(history, contacts, chosen).closing_a_step_at(times[-1])
+        return record.closing_a_step_at(times[-1])
 
     @classmethod
     def of_run(cls, run: History) -> Record:
@@ -65,6 +69,10 @@ class Record:
 
     def __len__(self) -> int:
         return len(self.steps)
+
+    @property
+    def is_run(self) -> bool:
+        return Clock.of(self.history).stepwise
 
     @property
     def times(self) -> Floats:
@@ -77,12 +85,12 @@ class Record:
 
     def closing_a_step_at(self, time: float) -> Record:
         """Return the record on steps of the same length, of which one closes at a given time."""
-        steps = math.floor((time - self.times[0]) / self.step.length + _SLACK) + 1
+        steps = math.floor((time - self.times[0]) / self.step.length + self.slack) + 1
         return replace(self, origin=time - steps * self.step.length)
 
     def steps_at(self, times: ArrayLike) -> Ids:
         """Return the steps, from 1, in which some times fall."""
-        steps = np.ceil((np.asarray(times) - self.origin) / self.step.length - _SLACK)
+        steps = np.ceil((np.asarray(times) - self.origin) / self.step.length - self.slack)
         return np.asarray(steps.clip(1), np.int32)
 
     def head(self, friendships: int) -> Record:
@@ -146,17 +154,17 @@ class Record:
     def script(self) -> Script:
         """The record as the engine replays it for the likelihood."""
         scored = np.zeros(len(self), bool)
-        count = min(len(self), MOST_SCORED) if len(self) <= LARGE else MOST_SCORED // 2
+        count = min(len(self), MOST_SCORED) if len(self) <= LARGE_NETWORK else MOST_SCORED // 2
         scored[np.linspace(0, len(self) - 1, count).astype(int)] = True
         numbers = self.contacts.people["number"].to_numpy()
         joins = floats(self.history.people, "join_time")
         wealth = np.ones(len(joins)) if self.wealth is None else self.wealth
-        is_run = Clock.of(self.history).stepwise
         # Where the friendless are on record, every choice can be read as it was.
-        if is_run or (joins[numbers] < floats(self.contacts.people, "join_time")).any():
+        if self.is_run or (joins[numbers] < floats(self.contacts.people, "join_time")).any():
             arrivals = np.bincount(self.steps_at(joins), minlength=self.length + 1)[1:]
             ends = numbers[self.askers], numbers[self.recipients]
-            scored &= self.times > 0  # nobody chose a starting network
+            if self.is_run:
+                scored &= self.times > 0  # nobody chose a starting network
             return Script(arrivals, wealth, *ends, self.steps, scored, np.zeros(len(self), int))
         # An edge list shows someone friendless only if they were chosen. So the likelihood is that
         # of each choice among the strangers who already have a friend.

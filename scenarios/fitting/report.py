@@ -5,15 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from analysis.laws.bpa import BpaFit
 from analysis.reports.page import Page
 from analysis.style import count, number, sentence_case, words
 from analysis.twins import Shape, largest_gap
 from scenarios.fitting import plots
+from scenarios.fitting.degree_twin import DegreeTwin
+from scenarios.fitting.forward import TOLERATED_FACTOR
 from scenarios.fitting.mechanisms import age_decay
+from scenarios.fitting.record import Record
 from scenarios.fitting.study import Study, distances
+
+#: A twin further off than this, in distance or as a share of the friendships, gets a warning.
+POOR_DISTANCE, POOR_SIZE = 0.1, 0.1
+#: So does a record with over this share of its friendships at one moment.
+MANY_TIED = 0.25
 
 _MEANINGS = {
     "uniform": "anyone at random",
@@ -55,34 +63,38 @@ def twin_report(name: str, study: Study) -> Page:
     return page
 
 
-def degrees_report(name: str, real: Shape, law: BpaFit, runs: Sequence[Shape], toml: str) -> Page:
+def degrees_report(name: str, twin: DegreeTwin) -> Page:
     """Report on a BPA fit of a network that has no times."""
+    real, law, runs = twin.real, twin.law, twin.runs
     page = _start(name, real, "with no times")
-    gap = sum(largest_gap(run.degrees, real.degrees) for run in runs) / len(runs)
+    gap = np.mean([largest_gap(run.degrees, real.degrees) for run in runs])
     page.results |= {"model": "bpa", "bpa": vars(law), "degree_distance": gap}
+    typical = pd.DataFrame([run.measures() for run in runs]).median().map(number)
     page.findings += [
-        "The data has no times, so it cannot show how the network grew. This is a fit of "
-        "bidirectional preferential attachment (BPA) to its degrees alone, and its steps stand "
-        "for no length of time.",
-        f"Wealth has exponent {number(law.alpha)}, from {number(law.low)} to {number(law.high)}. "
-        f"The degrees of runs are at Kolmogorov-Smirnov distance {gap:.3f} from the real ones.",
-        f"Nothing else was fitted: a run has {len(runs[0].gaps):,} friendships and clustering "
-        f"{number(runs[0].clustering)}, against {len(real.gaps):,} and {number(real.clustering)}. "
-        "A good match is not proof of cause.",
+        "The data has no times, or only one, so it cannot show how the network grew. This is a "
+        "fit of bidirectional preferential attachment (BPA) to its size and degrees alone, and "
+        "its steps stand for no length of time.",
+        f"A run has about {typical['people']} people with friends and {typical['friendships']} "
+        f"friendships, against {real.people:,} and {real.friendships:,}. Its degrees are at "
+        f"Kolmogorov-Smirnov distance {gap:.3f} from the real ones. Wealth has exponent "
+        f"{number(law.alpha)}, from {number(law.low)} to {number(law.high)}.",
+        *["This is a poor twin: BPA cannot give such degrees."] * bool(gap > POOR_DISTANCE),
+        f"Nothing else was fitted: a run's largest hub has about {typical['max_degree']} friends "
+        f"and its clustering is {typical['clustering']}, against {number(real.degrees[-1])} and "
+        f"{number(real.clustering)}. A good match is not proof of cause.",
     ]
     page.section("The real network beside BPA")
     models = {"BPA": runs}
     page.plot("degrees", f"Degrees. {_band(runs)}", plots.plot_degrees, real, models)
     _add_measures(page, real, models)
-    _finish(page, _LIMITS[:3], toml)
+    _finish(page, _LIMITS[:3], twin.toml)
     return page
 
 
 def _start(name: str, real: Shape, clock: str) -> Page:
-    people, friendships = len(real.degrees), len(real.gaps)
-    subtitle = f"{people:,} people and {friendships:,} friendships, {clock}"
-    results = {"people": people, "friendships": friendships}
-    return Page(f"A scenario fitted to {name}", subtitle, results=results)
+    subtitle = f"{real.people:,} people and {real.friendships:,} friendships, {clock}"
+    results = {"people": real.people, "friendships": real.friendships}
+    return Page(f"A twin of {name}", subtitle, results=results)
 
 
 def _finish(page: Page, limits: Sequence[str], toml: str) -> None:
@@ -103,13 +115,13 @@ def _in_words(table: pd.DataFrame) -> pd.DataFrame:
 
 def _add_mechanisms(page: Page, study: Study) -> None:
     values = study.twin.values
-    ranking, shapes = (
+    ranking, parameters = (
         table.assign(in_twin=table.index.map(values))
-        for table in (study.mechanisms.ranking, study.mechanisms.shapes)
+        for table in (study.mechanisms.ranking, study.mechanisms.parameters)
     )
     page.results |= {
         "mechanisms": ranking.to_dict("index"),
-        "shapes": shapes.to_dict("index"),
+        "parameters": parameters.to_dict("index"),
         "adjusted_by_simulation": study.is_adjusted,
     }
     meanings = _MEANINGS
@@ -121,12 +133,17 @@ def _add_mechanisms(page: Page, study: Study) -> None:
         f"{meanings[row.Index]} {row.share:.0%} ({row.low:.0%} to {row.high:.0%})"
         for row in ranking[ranking["share"] > 0].itertuples()
     ]
-    page.findings.append(f"Whom people asked, with 95% intervals: {'; '.join(shares)}.")
+    page.findings.append(
+        f"Whom people asked, with 95% intervals: {'; '.join(shares)}."
+        + " The twin's own shares differ, to grow a network more alike." * study.is_adjusted
+    )
+    _warn_of_gaps_in_the_data(page, study.record)
     page.section(
         "Whom people asked",
         f"The shares make {study.mechanisms.friendships:,} friendships most likely, each given the "
-        "network just before it. Evidence is the log-likelihood lost without a mechanism; one with "
-        "too little gets no share. The intervals take it that these are the only mechanisms.",
+        "network just before it. Evidence is the log-likelihood lost without a mechanism, when the "
+        "others fill in; one with too little gets no share. The intervals take it that these are "
+        "the only mechanisms.",
     )
     if study.is_adjusted:
         page.text(
@@ -139,13 +156,22 @@ def _add_mechanisms(page: Page, study: Study) -> None:
     as_shares = ("share", "low", "high", "in_twin")
     shown = _in_words(ranking.round({"evidence": 0}))
     page.table("mechanisms", caption, ranking, shown=shown, shares=as_shares)
-    if len(shapes):
-        caption = "Their parameters, with 95% intervals."
-        page.table(
-            "parameters",
-            caption,
-            shapes,
-            shown=_in_words(shapes).map("{:.2f}".format).astype(object),
+    if len(parameters):
+        shown = _in_words(parameters).map("{:.2f}".format).astype(object)
+        page.table("parameters", "Their parameters, with 95% intervals.", parameters, shown=shown)
+
+
+def _warn_of_gaps_in_the_data(page: Page, record: Record) -> None:
+    wealth = record.history.people.get("wealth", pd.Series())
+    if 0 < (unknown := wealth.isna().sum()) < len(wealth):
+        page.findings.append(
+            f"Wealth was not used, as it is missing for {unknown:,} of the people. Give everyone's."
+        )
+    tied = np.unique(record.times, return_counts=True)[1].max() / len(record)
+    if tied > MANY_TIED and not record.is_run:
+        page.findings.append(
+            f"{tied:.0%} of the friendships have one and the same time, so the fit took their "
+            "order from the file. If that is not the order in which they formed, it is misled."
         )
 
 
@@ -158,6 +184,7 @@ def _add_comparison(page: Page, study: Study) -> None:
         f"The twin is at distance {table['distance']['twin']:.3f} from the real network, where 0 "
         f"is the same ({rivals}). It misses most in {words(table.iloc[0, 1:].idxmax())}."
     )
+    _warn_of_a_poor_twin(page, study, table.at["twin", "distance"])
     page.section(
         "The real network beside the models",
         f"Bands span {len(study.runs)} fresh runs of the twin and {len(models['BA'])} of each "
@@ -170,6 +197,19 @@ def _add_comparison(page: Page, study: Study) -> None:
     caption = "Twin distance, and the six differences of which it is the mean."
     page.table("distances", caption, table, shown=table.map("{:.3f}".format).astype(object))
     _add_measures(page, real, models)
+
+
+def _warn_of_a_poor_twin(page: Page, study: Study, distance: float) -> None:
+    real, grown = len(study.record), np.median([len(run) for run in study.runs])
+    faults = {
+        f"its distance is over {POOR_DISTANCE}": distance > POOR_DISTANCE,
+        f"it has about {grown:,.0f} friendships, not {real:,}": abs(grown / real - 1) > POOR_SIZE,
+    }
+    if found := [fault for fault, is_so in faults.items() if is_so]:
+        page.findings.append(
+            f"This is a poor twin: {'; '.join(found)}. What a policy does to it may say little "
+            "about the real network."
+        )
 
 
 def _add_measures(page: Page, real: Shape, models: Mapping[str, Sequence[Shape]]) -> None:
@@ -186,7 +226,7 @@ def _add_measures(page: Page, real: Shape, models: Mapping[str, Sequence[Shape]]
 
 def _add_clock(page: Page, study: Study) -> None:
     record, runs = study.record, study.runs
-    gap = sum(largest_gap(run.busiest, record.busiest) for run in runs) / len(runs)
+    gap = np.mean([largest_gap(run.busiest, record.busiest) for run in runs])
     page.results["busiest_step_distance"] = gap
     page.section("The clock", f"A step of the twin is {record.step.name}. {_band(runs)}")
     page.plot("pace", "New friendships over time.", plots.plot_pace, record, runs)
@@ -198,9 +238,12 @@ def _add_forward(page: Page, study: Study) -> None:
     forward, split = study.forward, study.forward.split
     growth, structure, distance = forward.growth(), forward.structure(), forward.distance()
     known = len(split.known) / len(split.whole)
+    held, ahead = forward.steps_held(), split.whole.length - split.known.length
     page.results["forward"] = {
         "fitted_on": known,
         "growth": growth.to_dict("index"),
+        "steps": ahead,
+        "steps_held": held,
         "stopped_early": forward.ran_away,
         "structure": structure.to_dict("index"),
         "distance": distance,
@@ -208,26 +251,22 @@ def _add_forward(page: Page, study: Study) -> None:
     real, predicted = growth["real"].map(number), growth["predicted"].round().map(number)
     page.findings.append(
         f"Fitted on the first {known:.0%} of friendships, a twin predicts "
-        f"{'over ' * forward.ran_away}{predicted['new_friendships']} more, with "
-        f"{predicted['new_people']} more people; there were {real['new_friendships']}, with "
+        f"{'over ' * forward.ran_away}{predicted['new_friendships']} more friendships and "
+        f"{predicted['new_people']} more people; there were {real['new_friendships']} and "
         f"{real['new_people']}. Stopped at the real size, it is at distance {distance:.3f}."
     )
-    if (
-        not 0.5
-        <= growth.at["new_friendships", "predicted"] / growth.at["new_friendships", "real"]
-        <= 2
-    ):
+    if held < ahead:
         page.findings.append(
-            "The real network changed pace in a way that its past did not foretell. Try policies "
-            "within the record's steps, and do not trust the twin's totals beyond them."
+            f"That prediction held to a factor of {TOLERATED_FACTOR} for {held:,} of the "
+            f"{count(ahead, 'step')}. Try policies within the record's steps, and do not trust "
+            "the twin's totals beyond them."
         )
     page.section(
         "Forward validation",
         f"A second twin saw only the first {known:.0%} of the friendships, and ran on through the "
         "shaded time with arrivals and activity extrapolated. Its bands show chance alone: a "
         "change of pace in the real network falls outside them."
-        + " Runs that grew far past the real size were stopped."
-        * forward.ran_away,
+        + (" Runs that grew far past the real size were stopped." if forward.ran_away else ""),
     )
     page.plot("forward_people", "People.", plots.plot_forward, forward, "arrivals")
     page.plot("forward_friendships", "Friendships.", plots.plot_forward, forward, "friendships")

@@ -14,9 +14,9 @@ from abm.settings import Settings
 from analysis.twins import Shape
 from scenarios.fitting.activity import Activity
 from scenarios.fitting.forward import Forward, Split
+from scenarios.fitting.known_wealth import nearest_distribution
 from scenarios.fitting.mechanisms import Mechanisms, estimate_mechanisms
 from scenarios.fitting.record import Record
-from scenarios.fitting.riches import nearest_distribution
 from scenarios.fitting.rivals import Maker, rivals
 from scenarios.fitting.tuning import Tuner
 from scenarios.fitting.twin import Twin, grow
@@ -59,8 +59,8 @@ def distances(real: Shape, models: Mapping[str, Sequence[Shape]]) -> pd.DataFram
     return table
 
 
-class Workshop:
-    """Deals out seeds, and says how much of the work is done.
+class Simulations:
+    """A fit's budget of runs: it deals out their seeds, and says how much of the work is done.
 
     The number of runs follows from the record's size and never from a timer, so a seed repeats
     a fit on any machine.
@@ -101,12 +101,15 @@ class Workshop:
         return [Shape.of(maker(rng=seed).run(), exact=False) for seed in self.seeds(runs)]
 
 
-def study(record: Record, seed: int, progress: Callable[[float], None]) -> Study:
+def study(record: Record, name: str, seed: int, progress: Callable[[float], None]) -> Study:
     """Fit a twin, run it and its rivals, and validate it forward."""
     if (steps := len(np.unique(record.steps))) < FEWEST_STEPS:
+        has_more_moments = len(np.unique(record.times)) >= FEWEST_STEPS and not record.is_run
         raise InputError(
             f"The friendships fall in only {steps} of the steps of {record.step.name}, and a twin "
-            f"needs {FEWEST_STEPS} to see growth. Give a shorter --step, or a longer record."
+            f"needs {FEWEST_STEPS} to see growth. Give {'a shorter --step or ' * has_more_moments}"
+            "a longer record. To fit an edge list's degrees alone, name just its two columns of "
+            "people with --columns."
         )
     split = Split.of(record)
     if (choices := split.known.script.scored.sum()) < FEWEST_CHOICES:
@@ -115,17 +118,17 @@ def study(record: Record, seed: int, progress: Callable[[float], None]) -> Study
             f"{FEWEST_CHOICES} are needed to tell how people choose. Give a larger network, or if "
             "the second column holds the askers, swap the two with --columns."
         )
-    workshop = Workshop(record, seed, progress)
-    mechanisms, twin, is_adjusted = workshop.fit(record, workshop.tuning_runs)
-    toml = twin.to_toml()
-    written, band_runs = Settings.of(tomllib.loads(toml)), workshop.band_runs
-    runs = [grow(written, seed) for seed in workshop.seeds(band_runs)]
+    simulations = Simulations(record, seed, progress)
+    mechanisms, twin, is_adjusted = simulations.fit(record, simulations.tuning_runs)
+    toml = twin.to_toml(name)
+    written, band_runs = Settings.of(tomllib.loads(toml)), simulations.band_runs
+    runs = [grow(written, seed) for seed in simulations.seeds(band_runs)]
 
     # Nothing that was learnt from the whole record reaches this twin, not even as a first guess.
-    _, earlier, _ = workshop.fit(split.known, workshop.tuning_runs * 6 // 10)
-    predicted = [split.predict(earlier.settings(), seed) for seed in workshop.seeds(band_runs)]
+    _, earlier, _ = simulations.fit(split.known, simulations.tuning_runs * 6 // 10)
+    predicted = [split.predict(earlier.settings(), seed) for seed in simulations.seeds(band_runs)]
     forward = Forward(split, predicted)
 
-    makers = rivals(record, *workshop.seeds(1))
-    shapes = {name: workshop.shapes(make, band_runs // 2 + 1) for name, make in makers.items()}
+    makers = rivals(record, *simulations.seeds(1))
+    shapes = {rival: simulations.shapes(make, band_runs // 2 + 1) for rival, make in makers.items()}
     return Study(mechanisms, twin, is_adjusted, toml, runs, shapes, forward)

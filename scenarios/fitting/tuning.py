@@ -18,7 +18,7 @@ from scipy.optimize import lsq_linear
 
 from analysis.columns import Floats
 from analysis.twins import relative_gap, share_up_to
-from scenarios.fitting.mechanisms import MECHANISMS, SHAPES
+from scenarios.fitting.mechanisms import MECHANISMS, PARAMETERS
 from scenarios.fitting.record import Record
 from scenarios.fitting.twin import Twin, grow
 
@@ -36,11 +36,11 @@ class Knob(NamedTuple):
 ACTIVITY = {"burstiness": Knob(0, 1.2, 0.06), "fade_exponent": Knob(0, 10, 0.1)}
 HIDDEN_WEALTH = {"wealth_alpha": Knob(0, 4, 0.15), "wealth_log_high": Knob(0, 11, 0.6)}
 KNOWN_WEALTH = {"activity_exponent": Knob(-2, 3, 0.15)}
+_STRIDES = {"degree_exponent": 0.08, "join_time_exponent": 0.2, "wealth_exponent": 0.12}
 #: These are tuned as well, but only if the likelihood's values grow a network unlike the record.
 ADJUSTABLE = {name: Knob(0, 2, 0.05) for name in MECHANISMS} | {
-    "degree_exponent": Knob(*SHAPES["degree_exponent"][2:], 0.08),
-    "join_time_exponent": Knob(*SHAPES["join_time_exponent"][2:], 0.2),
-    "wealth_exponent": Knob(*SHAPES["wealth_exponent"][2:], 0.12),
+    name: Knob(PARAMETERS[name].low, PARAMETERS[name].high, stride)
+    for name, stride in _STRIDES.items()
 }
 
 #: A twin within this distance, or about as near as two of its own runs, is left as it is.
@@ -70,8 +70,9 @@ class Misses:
             0.5 * share_up_to(shape.gaps, self.gaps),
             0.4 * share_up_to(record.busiest, self.busiest),
             # Caps bind in the tails, which shares of people hardly feel.
-            0.1 * np.log([_between(shape.degrees, 0.99, 1), _between(record.busiest, 0.99, 1)]),
-            [0.2 * np.log(_between(record.busiest, 0.95, 0.995))],
+            [0.1 * np.log(_mean_between(shape.degrees, 0.99, 1))],
+            [0.1 * np.log(_mean_between(record.busiest, 0.99, 1))],
+            [0.2 * np.log(_mean_between(record.busiest, 0.95, 0.995))],
             [np.log(shape.mean_path), shape.assortativity],
         )
         return np.concatenate(marks)
@@ -81,7 +82,7 @@ class Misses:
         return np.append(self._marks(run) - self.wanted, 0.7 * clustering)
 
 
-def _between(sample: Floats, low: float, high: float) -> float:
+def _mean_between(sample: Floats, low: float, high: float) -> float:
     """Return the mean of a sorted sample from one share of it to another."""
     return float(sample[math.floor(low * len(sample)) : math.ceil(high * len(sample))].mean())
 
@@ -140,20 +141,17 @@ class Tuner:
             tried = (here + reach * offsets).clip(low, high)
             results += [misses.of(self._grow(at(point))) for point in tried]
             points = np.vstack([points, tried])
-            weights = np.append(
-                0.6 * weights, np.ones(len(tried))
-            )  # earlier rounds lie further off
+            # Earlier rounds lie further off, where a straight line holds less well.
+            weights = np.append(0.6 * weights, np.ones(len(tried)))
             level, slopes = _regress(points - here, np.array(results), weights)
-            identity = np.eye(len(knobs))
-            here = here + (
-                lsq_linear(
-                    np.vstack([slopes, np.diag(pulls), _DAMPING * identity]),
-                    np.concatenate([-level, pulls * (start - here), np.zeros(len(knobs))]),
-                    (np.maximum(low - here, -3 * reach), np.minimum(high - here, 3 * reach)),
-                    method="bvls",
-                ).x
+            # Least squares trades the misses against the pull home and the length of the move.
+            move = lsq_linear(
+                np.vstack([slopes, np.diag(pulls), _DAMPING * np.eye(len(knobs))]),
+                np.concatenate([-level, pulls * (start - here), np.zeros(len(knobs))]),
+                (np.maximum(low - here, -3 * reach), np.minimum(high - here, 3 * reach)),
+                method="bvls",
             )
-            here = here.clip(low, high)  # against rounding
+            here = (here + move.x).clip(low, high)  # against rounding
         return at(here)
 
     def _offsets(self, count: int, knobs: int) -> Floats:

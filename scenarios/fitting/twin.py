@@ -12,13 +12,13 @@ from abm.settings import Settings
 from scenarios.fitting.activity import Activity
 from scenarios.fitting.mechanisms import mix
 from scenarios.fitting.record import Record
-from scenarios.fitting.writing import to_toml
+from scenarios.fitting.scenario_file import BLOCKED_COMMENT, to_toml
 
 _COMMENTS = {
     "description": "",
     "steps": "Past the record's end, arrivals and activity are extrapolated.",
     "step": "",
-    "blocked": "The data cannot say whether a blocked request is lost or sent elsewhere.",
+    "blocked": BLOCKED_COMMENT,
     "arrivals": "`people` join over each stretch of steps, and `then` a step after the last.",
     "wealth": "Whatever makes some people more active or more sought after than others.",
     "schedule": "Who asks, and when. `pace` follows the record's busy and quiet stretches.",
@@ -36,11 +36,11 @@ class Twin:
     #: Wealth's distribution if it is on record, in place of the one in `values`.
     known_wealth: Distribution | None
 
-    def settings(self) -> Settings:
+    def settings(self, description: str | None = None) -> Settings:
         high = math.exp(self.values["wealth_log_high"])
         hidden_wealth = wealth.ContinuousPareto(alpha=self.values["wealth_alpha"], high=high)
         chosen = {
-            "description": "A twin of a real network, fitted by befriend.",
+            "description": description,
             "steps": self.record.length,
             "step": self.record.step.name,
             "blocked": "unknown",
@@ -52,8 +52,9 @@ class Twin:
         }
         return Settings.of(chosen)
 
-    def to_toml(self) -> str:
-        return to_toml(self.settings(), _COMMENTS)
+    def to_toml(self, name: str) -> str:
+        """Return the scenario file, for a real network called `name`."""
+        return to_toml(self.settings(f"A twin of {name}, fitted by befriend."), _COMMENTS)
 
 
 def grow(settings: Settings, seed: int) -> Record:

@@ -11,6 +11,7 @@ from scipy import optimize, special, stats
 
 import abm
 import analysis
+import scenarios
 from analysis.laws.likelihood import scaled_zeta
 
 
@@ -194,3 +195,12 @@ def test_bpa_fits_real_degrees(data, name, known):
     assert round(fit.ks, 3) <= known
     if name == "Enron":  # the others take too long to draw
         assert_a_run_is_alike(fit, degrees)
+
+
+def test_the_twin_of_enron_has_its_size_and_degrees(data):
+    real = nx.read_edgelist(data / "email-Enron.txt.gz")
+    run = scenarios.fit(data / "email-Enron.txt.gz").scenario.model(rng=1).run()
+    twin = nx.from_pandas_edgelist(run.friendships, "requester", "recipient")
+    assert (len(twin), twin.size()) == pytest.approx((len(real), real.size()), rel=0.02)
+    degrees = ([degree for _, degree in graph.degree] for graph in (real, twin))
+    assert stats.ks_2samp(*degrees).statistic < 0.05

@@ -5,12 +5,12 @@ import pytest
 
 import abm
 import analysis
-from scenarios.fitting.mechanisms import MECHANISMS, SHAPES, mix
+from scenarios.fitting.mechanisms import MECHANISMS, PARAMETERS, mix
 
 
 def _grow(people, steps, truth, seed=1, **settings):
     """These use a twin's classes of policy, and so its compiled code."""
-    values = dict.fromkeys(MECHANISMS, 0) | {name: shape[1] for name, shape in SHAPES.items()}
+    values = dict.fromkeys(MECHANISMS, 0) | {name: each.start for name, each in PARAMETERS.items()}
     chosen = {
         "arrivals": {"kind": "constant", "per_step": people / steps},
         "schedule": {"kind": "bursty", "first": 4, "rate": 0},

@@ -1,10 +1,12 @@
 """A whole fit, as a user meets it."""
 
 import json
+import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,10 +18,10 @@ import scenarios
 from analysis.twins import largest_gap
 from befriend.cli import app
 from scenarios.fitting.activity import Activity
-from scenarios.fitting.forward import Split
+from scenarios.fitting.forward import Forward, Split
+from scenarios.fitting.known_wealth import nearest_distribution
 from scenarios.fitting.mechanisms import estimate_mechanisms
 from scenarios.fitting.record import Record
-from scenarios.fitting.riches import nearest_distribution
 from scenarios.fitting.steps import Step
 from scenarios.fitting.tuning import Tuner
 from scenarios.fitting.twin import Twin
@@ -57,6 +59,7 @@ def test_the_scenario_is_short_and_holds_nothing_of_anyone(folder):
     written = tomllib.loads(text)
     assert (written["step"], written["steps"], written["blocked"]) == ("1 day", 40, "unknown")
     assert len(text.splitlines()) < 70
+    assert "edges.csv" in written["description"]
     assert "initial" not in written
     assert "user" not in text
 
@@ -80,6 +83,8 @@ def test_the_report_ranks_compares_validates_and_warns(results):
     assert results["forward"]["fitted_on"] == pytest.approx(0.7, abs=0.03)
     for row in results["forward"]["growth"].values():
         assert row["predicted"] == pytest.approx(row["real"], rel=0.3)
+    assert results["forward"]["steps_held"] == results["forward"]["steps"]
+    assert not re.search("poor twin|not used|same time|held to", " ".join(results["findings"]))
     page = Path(results["report"]).read_text(encoding="utf-8")
     for warning in ("no declined requests", "not proof of cause", "both ways"):
         assert warning in page
@@ -117,6 +122,7 @@ def test_a_network_with_no_times_gets_bpa_and_is_told_so(edge_list, tmp_path):
     edges = edge_list(history).drop(columns="time")
     fitted = scenarios.fit(edges)
     assert "no times" in fitted.report.findings[0]
+    assert fitted.scenario.name == "twin of a network"
     assert fitted.scenario.settings.wealth.alpha == pytest.approx(2.5, abs=0.3)
     fitted.save(tmp_path / "fit")
     run = scenarios.load(tmp_path / "fit/scenario.toml").model(rng=2).run()
@@ -125,11 +131,42 @@ def test_a_network_with_no_times_gets_bpa_and_is_told_so(edge_list, tmp_path):
         scenarios.fit(edges, step="1 day")
 
 
+def test_a_poor_twin_and_gaps_in_the_data_are_pointed_out(monkeypatch):
+    monkeypatch.setattr(Tuner, "tune", lambda tuner, twin: (twin, False))  # it is slow, and no help
+    rng = np.random.default_rng(0)
+    ends = rng.permutation(nx.gnm_random_graph(2400, 1200, seed=1).edges)
+    days = np.maximum(np.arange(len(ends)) // 60, 6)
+    edges = pd.DataFrame({"source": ends[:, 0], "target": ends[:, 1], "time": days})
+    people = pd.DataFrame({"id": np.unique(ends)[3:]}).assign(wealth=lambda table: table["id"])
+    fitted = scenarios.fit(analysis.read(edges, people=people, time_format="days"))
+    findings = " ".join(fitted.report.findings)
+    assert re.search("poor twin: .* friendships, not 1,200", findings)
+    assert "missing for 3 of the people" in findings
+    assert "35% of the friendships have one and the same time" in findings
+
+
+def test_a_prediction_holds_until_its_total_is_off_by_a_factor_of_two():
+    def record(per_step):
+        steps = np.repeat(np.arange(len(per_step)), per_step)
+        chain = {
+            "source": np.arange(len(steps)) + 1,
+            "target": np.arange(len(steps)),
+            "time": steps,
+        }
+        return Record.of(analysis.read(pd.DataFrame(chain), time_format="days"), "1 day")
+
+    split = Split.of(record([10] * 7 + [5] * 4 + [1] * 10))
+    # After d days the run has 6d. The record has 24 after 8, and 25 after 9.
+    assert Forward(split, [record([10] * 7 + [6] * 14)]).steps_held() == 8
+    assert Forward(split, [split.whole]).steps_held() == 14
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "reason"),
     [
         (300, {}, "too few to fit"),
         (None, {"step": "soon"}, "no length of time"),
+        (None, {"step": "500 ms"}, "no length of time"),
         (None, {"step": "0 days"}, "no length of time"),
         (None, {"step": "1 year"}, "shorter --step"),
         (None, {"step": "1 second"}, "longer --step"),
@@ -155,10 +192,31 @@ def test_a_record_in_which_only_newcomers_are_asked_is_refused():
         (np.linspace(0, 9000, 50_000), "1 week"),
         (np.repeat(np.arange(30.0) * 365, 50), "1 year"),
         (np.repeat(np.arange(100) / 86_400, 50), "1 second"),
+        (np.repeat(np.arange(100.0) * 30, 50), "30 days"),
+        (np.repeat(np.arange(100.0) * 14, 50), "2 weeks"),
     ],
 )
 def test_the_default_step_suits_the_span(days, name):
     assert Step.suiting(days).name == name
+
+
+@pytest.mark.parametrize(
+    ("frequency", "name"), [("MS", "1 month"), ("QS", "3 months"), ("YS", "1 year"), ("D", "1 day")]
+)
+def test_each_date_of_a_calendar_gets_a_step_of_its_own(real, edge_list, frequency, name):
+    # These months differ in length, and among these days is one on which the clocks go back.
+    dates = pd.date_range("2001-10-10", periods=40, freq=frequency, tz="Europe/Paris")
+    steps = real.friendships["time"].to_numpy(int)
+    record = Record.of(analysis.read(edge_list(real).assign(time=dates[steps - 1])))
+    assert record.step.name == name
+    np.testing.assert_array_equal(record.steps, steps)
+
+
+def test_two_moments_are_refused_with_a_remedy_that_works(real, edge_list):
+    edges = edge_list(real).assign(time=lambda rows: 1_600_000_000 + 86_400 * (rows.index > 900))
+    with pytest.raises(abm.InputError, match=r"Give a longer record.*--columns"):
+        scenarios.fit(edges)
+    assert not analysis.read(edges, columns="source,target").timed
 
 
 def test_a_fall_in_arrivals_is_carried_on_and_a_rise_is_not(grow):

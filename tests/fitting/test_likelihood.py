@@ -79,6 +79,20 @@ def test_hidden_wealth_is_not_taken_for_a_preference_of_join_time(grow, download
     assert found.values["friend_of_friend"] == pytest.approx(0.2, abs=0.05)
 
 
+def test_a_lone_mechanisms_evidence_is_at_most_its_gain_over_choosing_at_random(grow, downloaded):
+    record = Record.of(downloaded(grow(400, 20, {"degree": 1})))
+    found = estimate_mechanisms(record)
+    assert found.values["degree"] == 1
+    exponent, graph, gain = found.values["degree_exponent"], nx.Graph(), 0
+    for asker, recipient in zip(record.askers, record.recipients, strict=True):
+        if recipient in graph:
+            strangers = set(graph) - {asker, *graph.adj.get(asker, ())}
+            weights = [degree**exponent for _, degree in graph.degree(strangers)]
+            gain += np.log(graph.degree[recipient] ** exponent / np.mean(weights))
+        graph.add_edge(asker, recipient)
+    assert 0 < found.ranking.loc["degree", "evidence"] <= gain + 1
+
+
 def test_the_intervals_are_as_wide_as_the_estimates_vary(grow):
     truth = {"uniform": 0.3, "degree": 0.4, "friend_of_friend": 0.3}
     runs = (grow(600, 20, truth, seed) for seed in range(12))
