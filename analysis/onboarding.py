@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def newcomer_curve(
     if after is None:
         start, end = span(history)
         ages = np.linspace(0, (end - start) / 2, 11)
-        after = np.floor(ages) if Clock.of(history).stepwise else ages
+        after = np.floor(ages) if Clock.of(history).stepwise or ages[1] >= 1 else ages
     ordered = sorted(set(after))
     rows = _measure(history, ordered, since)
     return pd.DataFrame(rows, pd.Index(ordered, name="after"), NEWCOMER_MEASURES)
@@ -67,21 +68,22 @@ def _measure(history: History, ages: list[float], since: float) -> list[tuple[fl
     stays = (floats(history.people, "leave_time") - join_times)[followed]
 
     # Each friendship once for either person, with its times as that person's ages.
-    people = np.concatenate(sides, dtype=np.intp)
+    people = np.concatenate(sides)
     joined = join_times[people].reshape(2, -1)
-    formed = (floats(history.friendships, "time") - joined).ravel()
-    early = np.flatnonzero(formed <= ages[-1])
-    ended = (floats(history.friendships, "end_time") - joined).ravel()[early]
-    people, formed = people[early], formed[early]
+    formed, ended = (
+        (floats(history.friendships, name) - joined).ravel() for name in ("time", "end_time")
+    )
     waits = np.full(len(join_times), np.inf)
-    np.minimum.at(waits, people, formed)
+    np.fmin.at(waits, people, formed)
     waits = waits[followed]
 
     rows: list[tuple[float, ...]] = []
-    for age in ages:
-        alive = (formed <= age) & ~(ended <= age)
+    everyone = np.zeros(len(join_times), np.int64)
+    for earlier, age in pairwise([-math.inf, *ages]):
+        for times, change in ((formed, 1), (ended, -1)):
+            np.add.at(everyone, people[(earlier < times) & (times <= age)], change)
         left = stays <= age
-        friends = np.bincount(people, alive, len(join_times))[followed][~left]
+        friends = everyone[followed][~left]
         samples = (friends, friends == 0, left, waits[waits <= age])
         means = (float(sample.mean()) if len(sample) else math.nan for sample in samples)
         rows.append((len(stays), *means))

@@ -1,43 +1,65 @@
 """Louvain communities (Blondel, Guillaume, Lambiotte and Lefebvre, 2008)."""
 
+import math
+
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from analysis.columns import Counts, Floats, Ids
+from analysis.columns import Counts, Ids
 
 # A level ends with the first sweep that adds less modularity than this.
 LEAST_GAIN = 1e-4
+# A larger network is swept in shuffled runs of nodes, whose friends lie together in memory.
+MOST_SHUFFLED, RUN = 50_000, 64
+# Numba tests a signed index for being negative, which slows a sweep.
+Nodes = NDArray[np.uint32]
+# What is kept of each community, side by side so that one fetch from memory brings both.
+STRENGTH, LINKS = 0, 1
 
 
 def find_communities(starts: Counts, friends: Ids, rng: np.random.Generator) -> tuple[Ids, float]:
     """Return everyone's community and the modularity, given at least one friendship."""
     ends = len(friends)
     weights = np.ones(ends, np.int32)
-    strengths = np.diff(starts).astype(np.float64)
+    strengths = np.diff(starts).astype(np.int32)
     membership = np.arange(len(strengths), dtype=np.int32)
     while True:
-        order = rng.permutation(len(strengths)).astype(np.int32)
-        communities = _move_nodes(starts, friends, weights, strengths, order, ends)
+        order = _sweep_order(len(strengths), rng)
+        lists = starts.view(np.uint64), friends.view(np.uint32)
+        communities = _move_nodes(*lists, weights, strengths, order, ends).view(np.int32)
         used = np.bincount(communities, minlength=len(order)) > 0
         if used.all():
             inside = 1 - weights.sum() / ends  # the links left are those between communities
             return membership, float(inside - ((strengths / ends) ** 2).sum())
         communities = (used.cumsum(dtype=np.int32) - 1)[communities]
         membership = communities[membership]
-        strengths = np.bincount(communities, strengths).astype(np.float64)
+        strengths = np.bincount(communities, strengths).astype(np.int32)
         members = np.argsort(communities, kind="stable")
         starts, friends, weights = _contract(starts, friends, weights, communities, members)
 
 
+def _sweep_order(nodes: int, rng: np.random.Generator) -> Nodes:
+    run = 1 if nodes <= MOST_SHUFFLED else RUN
+    order = (run * rng.permutation(math.ceil(nodes / run))[:, None] + np.arange(run)).ravel()
+    return order[order < nodes].astype(np.uint32)
+
+
 @njit(cache=True)
 def _move_nodes(
-    starts: Counts, friends: Ids, weights: Ids, strengths: Floats, order: Ids, ends: int
-) -> Ids:
+    starts: NDArray[np.uint64],
+    friends: Nodes,
+    weights: Ids,
+    strengths: Ids,
+    order: Nodes,
+    ends: int,
+) -> Nodes:
     """Move nodes, one at a time, to the neighbouring community that raises modularity most."""
-    communities = np.arange(len(order), dtype=np.int32)
-    totals = strengths.copy()
-    links = np.zeros(len(order), np.int32)
-    nearby = np.empty(len(order), np.int32)
+    communities = np.arange(len(order), dtype=np.uint32)
+    # A community's whole strength, and its links to the node that is being moved.
+    totals = np.zeros((len(order), 2), np.int32)
+    totals[:, STRENGTH] = strengths
+    nearby = np.empty(len(order), np.uint32)
     unsettled = np.ones(len(order), np.bool_)
     gain = np.inf
     while gain >= LEAST_GAIN:
@@ -46,32 +68,31 @@ def _move_nodes(
             if not unsettled[node]:
                 continue
             unsettled[node] = False
-            count = 0
+            found = np.uint64(0)
             for entry in range(starts[node], starts[node + 1]):
                 community = communities[friends[entry]]
-                nearby[count] = community
-                count += links[community] == 0
-                links[community] += weights[entry]
+                nearby[found] = community
+                found += np.uint64(totals[community, LINKS] == 0)
+                totals[community, LINKS] += weights[entry]
 
             home = best = communities[node]
             share = strengths[node] / ends
-            totals[home] -= strengths[node]
-            staying = best_score = links[home] - share * totals[home]
-            for place in range(count):
+            totals[home, STRENGTH] -= strengths[node]
+            staying = best_score = totals[home, LINKS] - share * totals[home, STRENGTH]
+            for place in range(found):
                 community = nearby[place]
-                score = links[community] - share * totals[community]
-                links[community] = 0
+                score = totals[community, LINKS] - share * totals[community, STRENGTH]
+                totals[community, LINKS] = 0
                 if score > best_score:
                     best, best_score = community, score
-            totals[best] += strengths[node]
+            totals[best, STRENGTH] += strengths[node]
 
             if best != home:
                 communities[node] = best
                 gain += 2 * (best_score - staying) / ends
                 # Only those whose neighbourhood has changed are worth another look.
                 for entry in range(starts[node], starts[node + 1]):
-                    if communities[friends[entry]] != best:
-                        unsettled[friends[entry]] = True
+                    unsettled[friends[entry]] |= communities[friends[entry]] != best
     return communities
 
 

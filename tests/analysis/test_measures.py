@@ -11,7 +11,7 @@ import pytest
 
 import analysis
 from abm import InputError
-from analysis.network import snapshots
+from analysis.network import louvain, snapshots
 
 
 def by_networkx(graph):
@@ -144,7 +144,9 @@ def test_louvain_recovers_planted_communities(from_graph):
     assert len(set(found[:, 0])) == 6
 
 
-def test_louvain_is_as_good_as_networkx(from_graph):
+@pytest.mark.parametrize("most_shuffled", [louvain.MOST_SHUFFLED, 100])
+def test_louvain_is_as_good_as_networkx(from_graph, monkeypatch, most_shuffled):
+    monkeypatch.setattr(louvain, "MOST_SHUFFLED", most_shuffled)
     graph = nx.barabasi_albert_graph(2000, 3, seed=1)
     theirs = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=1))
     assert analysis.summary(from_graph(graph), measures="modularity").item() > theirs - 0.01
