@@ -126,7 +126,8 @@ def _check_and_rewrite(batch: Batch) -> None:
         if not isinstance(comment, dict):
             raise _broken(batch.dump, line, "is not a JSON object")
         row = {name: str(comment[name]) for name in FIELDS if comment.get(name) is not None}
-        for name in ("subreddit", "id", "created_utc", *["parent_id"] * ("title" in row)):
+        needed = ["subreddit", "id", "created_utc"]
+        for name in [*needed, "parent_id"] if "title" in row else needed:  # posts have titles
             if name not in row:
                 raise _broken(batch.dump, line, f"has no {name}, and so is not a comment")
         try:

@@ -155,8 +155,11 @@ def _classify(
 def _score(
     model: Any, features: pd.DataFrame, truth: pd.Series, folds: Any, scoring: dict[str, str]
 ) -> dict[str, float]:
+    from sklearn import config_context
     from sklearn.model_selection import cross_validate
 
     values = features.to_numpy(np.float64), truth.to_numpy()
-    found = cross_validate(model, *values, cv=folds, scoring=scoring, error_score="raise")
+    # The settings are our own, and checking them again for each tree takes a seventh of the time.
+    with config_context(skip_parameter_validation=True):
+        found = cross_validate(model, *values, cv=folds, scoring=scoring, error_score="raise")
     return {name: float(found[f"test_{name}"].mean()) for name in scoring}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -80,7 +81,7 @@ def _add_curves(page: Page, table: pd.DataFrame, curves: np.ndarray) -> None:
 def _plot_curves(curves: np.ndarray, label: str, ax: Axes) -> Axes:
     style.prepare(ax, "Share of the community's time", "Share of its people who had joined")
     colour = style.PALETTE[JOIN_CLASSES.index(label)]
-    some = curves[:: -(-len(curves) // MOST_CURVES)]
+    some = curves[:: math.ceil(len(curves) / MOST_CURVES)]
     ax.plot(CURVE_TIMES, some.T, color=colour, alpha=0.3, linewidth=0.8)
     ax.plot(CURVE_TIMES, np.median(curves, 0), color=colour, linewidth=2.5, label=f"median {label}")
     ax.plot([0, 1], [0, 1], "--", color=style.GREY, linewidth=1, label="steady growth")

@@ -42,9 +42,9 @@ def study_reddit(
     dumps: PathLike | Iterable[PathLike],
     out: PathLike,
     *,
-    min_users: int = 10,
-    min_comments: int = 1000,
-    min_days: float = 365,
+    min_users: int = replies.Thresholds.users,
+    min_comments: int = replies.Thresholds.comments,
+    min_days: float = replies.Thresholds.days,
     bots: PathLike | Collection[str] = (),
     overwrite: bool = False,
     progress: Progress = lambda share: None,
@@ -171,4 +171,13 @@ def _read_bots(path: Path) -> list[str]:
         text = unpack(path)[0].decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it so, a name on each line.") from error
-    return re.findall(r"(?:/?u/)?([\w-]+)", re.sub(r"#.*", "", text))
+    bots = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if cell := line.partition("#")[0].strip().strip(",;\"' \t"):
+            if not (name := re.fullmatch(r"(?:.*\b(?:u|user)/)?([\w-]+)/?", cell)):
+                raise InputError(
+                    f"{path}, line {number:,}: {cell[:60]!r} is not one author's name. Give a name "
+                    "on each line, and start any other line with #."
+                )
+            bots.append(name[1])
+    return bots

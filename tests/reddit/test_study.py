@@ -156,6 +156,15 @@ def test_refusals(survey, content, message):
         survey(content, replies.Thresholds())
 
 
+def test_a_list_of_bots_has_one_name_on_a_line(tmp_path):
+    bots = tmp_path / "bots.csv"
+    bots.write_text('\ufeff"a-1",\r\n\r\nu/b_2 # spam\r\nreddit.com/user/c/\r\n', encoding="utf-8")
+    assert study._read_bots(bots) == ["a-1", "b_2", "c"]
+    bots.write_text("Known bots\nrobot\n")
+    with pytest.raises(InputError, match="line 1: 'Known bots' is not one"):
+        study._read_bots(bots)
+
+
 def test_damaged_dumps_give_a_table_or_a_message(survey):
     rng, refused = random.Random(1), 0
     for _ in range(25):
