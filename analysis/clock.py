@@ -42,7 +42,10 @@ class Clock:
         return f"Time ({self.unit}s)"
 
     def say(self, duration: float) -> str:
-        """Write a duration with its unit, such as "14 days"."""
+        """Write a duration with its unit, such as "14 days", or in real time "3 hours"."""
+        if not self.stepwise and 0 < duration < 1:
+            hours = 24 * duration
+            return count(hours, "hour") if hours >= 1 else count(60 * hours, "minute")
         return count(duration * self.length, self.unit)
 
 

@@ -34,7 +34,8 @@ def plot_gains(table: pd.DataFrame, *measures: str, ax: Axes | None = None) -> A
     rows, height = np.arange(len(table)), 0.75 / len(names)
     for place, name in enumerate(names):
         offset = (place - (len(names) - 1) / 2) * height
-        bars = ax.barh(rows + offset, table[name].fillna(0), height, label=style.words(name))
+        label = "share of everyone" if name == "share" else style.words(name)
+        bars = ax.barh(rows + offset, table[name].fillna(0), height, label=label)
         if len(table) * len(names) <= MOST_CLASSES:
             labels = table[name].map(style.percent if shares else style.number)
             ax.bar_label(bars, labels, padding=3, fontsize=8, color=style.INK)

@@ -89,14 +89,15 @@ def add_requests(page: Page, history: History) -> None:
 
 def add_gains(page: Page, history: History) -> None:
     """Compare the rich with the poor, and the early with the late."""
-    extremes = {"wealth": ("richest", "poorest", -1), "cohort": ("earliest", "latest", 1)}
-    for by, (first_name, last_name, direction) in extremes.items():
+    extremes = {"wealth": {"richest": -1, "poorest": 0}, "cohort": {"earliest": 0, "latest": -1}}
+    for by, places in extremes.items():
         if by != "cohort" and by not in history.people:
             continue
         table = who_gains(history, by)
         if len(table) < 2 or not page.results["friendships"]:
             continue
-        first, last = (row for _, row in table.iloc[[0, -1][::direction]].iterrows())
+        first_name, last_name = places
+        first, last = (table.iloc[place] for place in places.values())
         finding = (
             f"The {first_name} {percent(first['share'])} average "
             f"{count(first['mean_friends'], 'friend')}, and the {last_name} "
@@ -180,6 +181,7 @@ def add_newcomers(page: Page, history: History) -> None:
     captions = {
         "newcomer_friends": "Friends of those still present.",
         "newcomer_friendless": "The share of those still present who have no friend.",
+        "newcomer_left": "The share who have left, and so are missing from the other curves.",
     }
     for name, caption in captions.items():
         if curve[name].any():

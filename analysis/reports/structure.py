@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 
 from abm.history import History
@@ -96,7 +96,8 @@ def add_degrees(page: Page, history: History) -> None:
     }
     page.results |= fits
 
-    top = friends.nlargest(math.ceil(len(friends) / 10)).sum() / friends.sum()
+    held = np.append(0, np.sort(friends)[::-1].cumsum()) / friends.sum()
+    top = np.interp(len(friends) / 10, np.arange(len(held)), held)  # a tenth may end mid-person
     page.findings.append(
         f"The best-connected tenth have {percent(top)} of all friends "
         f"(Gini {page.results['degree_gini']:.2f}). {_tail_verdict(law, interval, rivals)}"

@@ -50,7 +50,8 @@ def analyze(
     analysis.Page.check_destination(folder, overwrite=overwrite)
     with progress_bar("Reading", "Measuring", total=1) as tell:
         history = analysis.read(network, columns=columns, time_format=time_format, people=people)
-        page = analysis.report(history, title=f"How {name} grew", progress=tell)
+        title = f"How {name} grew" if history.timed else f"The network in {name}"
+        page = analysis.report(history, title=title, progress=tell)
     publish(page, folder, overwrite=overwrite, as_json=as_json)
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 import analysis
 from abm import InputError
+from analysis.reports import structure
 
 HOSTILE = ["<script>alert(1)</script>", "=SUM(A1) $\\nope$"]
 
@@ -31,6 +32,12 @@ def test_findings_come_first_then_figures_then_the_seed(page, churn):
     assert html.index(opening) < html.index("<img") < html.index("Seed 17")
     assert "over 40 weeks" in html
     assert "record_requests = true" in html
+
+
+def test_a_tenth_of_equals_have_a_tenth_of_the_friends(build):
+    page = analysis.Page("", results={"friendships": 2, "degree_gini": 0})
+    structure.add_degrees(page, build([0] * 4, [(0, 1, 0), (2, 3, 0)]))
+    assert "tenth have 10% of all friends" in page.findings[0]
 
 
 def test_the_page_stands_alone_and_its_links_lead_to_files(page, tmp_path):

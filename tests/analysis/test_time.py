@@ -116,3 +116,8 @@ def test_nobody_is_a_newcomer_for_longer_than_the_run(churn):
 )
 def test_time_is_spoken_in_the_scenarios_unit(churn, step, said):
     assert analysis.Clock.of(replace(churn, scenario={"step": step})).say(3) == said
+
+
+def test_less_than_a_real_day_is_spoken_in_hours_or_minutes(build):
+    clock = analysis.Clock.of(build([0]))
+    assert [clock.say(days) for days in (2, 1 / 8, 1 / 48)] == ["2 days", "3 hours", "30 minutes"]
