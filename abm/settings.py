@@ -216,20 +216,34 @@ class Settings(Declaration):
     def acting_policies(self) -> Iterator[Policy]:
         """Yield the policies that act in a step, with those inside them."""
         slots = (self.schedule, self.target, self.accept, self.answer, self.departures)
-        return _policies_in([*slots, *self.caps.values()])
+        return _policies_in([*slots, self.caps])
 
     def users_policies(self) -> list[Policy]:
         """Return the policies of the user's own that act or that describe newcomers."""
-        describing = [self.arrivals, self.wealth, *self.traits.values(), *self.groups.values()]
+        describing = [self.arrivals, self.wealth, self.traits, self.groups]
         policies = (*self.acting_policies(), *_policies_in(describing))
         return [policy for policy in policies if is_users(type(policy))]
 
+    def users_classes(self) -> list[type]:
+        """Return every class of the user's own that the run will use, in any phase."""
+        parts = _parts_of(list(self.phases().values()))
+        classes = (part if isinstance(part, type) else type(part) for part in parts)
+        return [cls for cls in dict.fromkeys(classes) if is_users(cls)]
+
 
 def _policies_in(value: Any) -> Iterator[Policy]:
-    if isinstance(value, Policy):
+    return (part for part in _parts_of(value) if isinstance(part, Policy))
+
+
+def _parts_of(value: Any) -> Iterator[Declaration | type]:
+    """Yield the declarations and classes in a value, however deep. Lists of numbers have none."""
+    if isinstance(value, Declaration | type):
         yield value
     if isinstance(value, Declaration):
-        value = list(value.parameters().values())
-    if isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
-        for item in value:
-            yield from _policies_in(item)
+        value = value.parameters()
+    if isinstance(value, dict):
+        value = value.values()
+    elif not isinstance(value, list | tuple) or not value or isinstance(value[0], int | float):
+        return
+    for item in value:
+        yield from _parts_of(item)

@@ -48,8 +48,9 @@ class Design(Declaration):
     @field_validator("vary")
     @classmethod
     def _check_values(cls, vary: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        for name in (name for name, values in vary.items() if not values):
-            raise ValueError(f"{name} has no values. List the baseline first, then the others.")
+        for name, values in vary.items():
+            if not values:
+                raise ValueError(f"{name} has no values. List the baseline first, then the others.")
         return vary
 
 
@@ -94,8 +95,8 @@ def arms_of(design: Design, scenario: Settings) -> list[Arm]:
         ]
 
     plain = settled(scenario)
-    phases = [phase for arm in plain for phase in arm.settings.phases().values()]
-    if all(phase.blocked == "unknown" for phase in phases) and any(phase.caps for phase in phases):
+    has_caps = any(phase.caps for arm in plain for phase in arm.settings.phases().values())
+    if has_caps and scenario.blocked == "unknown" and "blocked" not in design.vary:
         ways = ("lost", "redirected")
         return [arm for way in ways for arm in settled(scenario.changed({"blocked": way}), way)]
     return plain

@@ -5,28 +5,31 @@ from __future__ import annotations
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from abm.engine.forecast import forecast
 from abm.engine.luck import EDITION
 from abm.engine.rule_code import digest_of, is_users
 from abm.engine.runner import Engine
 from abm.errors import InputError, RunError, suggest
 from abm.model import FriendshipModel
-from abm.policy import Declaration, explained
+from abm.policy import explained
 from abm.storage import PathLike, atomic, check_destination
 from scenarios.catalogue import STUDIES, studies
 from scenarios.experiments.design import Design, arms_of
 from scenarios.experiments.journal import FILE, Journal
 from scenarios.experiments.measuring import Yardstick
 from scenarios.experiments.results import Results
-from scenarios.experiments.workers import Job, run_elsewhere, run_here
+from scenarios.experiments.workers import Job, on_cluster, on_cores, run_here, share_out
 from scenarios.files import read_toml
 from scenarios.scenario import Scenario, find, from_dict, load
+
+_LIGHT_REQUESTS = 500_000
 
 
 class Experiment:
@@ -66,8 +69,8 @@ class Experiment:
             *model.settings.traits,
             *["group"] * bool(model.settings.groups),
         }
-        for by in sorted(self.yardstick.classes.keys() - columns):
-            raise InputError(f"its people have no {by}. Set `by` to what all arms have.")
+        if missing := self.yardstick.classes.keys() - columns:
+            raise InputError(f"its people have no {min(missing)}. Set `by` to what all arms have.")
 
     @classmethod
     def load(cls, source: PathLike) -> Experiment:
@@ -145,9 +148,13 @@ class Experiment:
             for arm in range(len(self.arms))
             if (arm, replicate) not in done
         ]
-        if tasks and (cluster or workers > 1):
-            modules = self.scenario.code.modules()
-            batches = run_elsewhere(job, tasks, modules, min(workers, len(tasks)), cluster)
+        workers, modules = min(workers, len(tasks)), self.scenario.code.modules()
+        if cluster and tasks:
+            batches = share_out(job, tasks, modules, on_cluster(cluster))
+        elif workers > 1:
+            # Other processes take a second to start, so this one is a worker too where it can be.
+            joins_in = self._is_light(job.engine)
+            batches = share_out(job, tasks, modules, on_cores(workers - joins_in), joins_in)
         else:
             batches = run_here(job, tasks)
         count = len(done)
@@ -175,31 +182,31 @@ class Experiment:
             journal.start_over(identity)
         return journal
 
+    def _users_code(self) -> list[Any]:
+        """Return the user's own measures, and the methods and constants of their classes."""
+        classes = dict.fromkeys(cls for arm in self.arms for cls in arm.settings.users_classes())
+        bases = [base for cls in classes for base in cls.__mro__ if is_users(base)]
+        measures = [measure for measure in self.design.measures if callable(measure)]
+        return [*measures, *(member for base in bases for member in _members(base))]
+
+    def _is_light(self, engine: Engine) -> bool:
+        """Say whether every run is too brief to hold this process up, and cannot crash it."""
+        return (
+            engine != "agents"
+            and not self._users_code()
+            and all(forecast(arm.settings).requests <= _LIGHT_REQUESTS for arm in self.arms)
+        )
+
     def _identity(self) -> str:
         yardstick = self.yardstick
-        users_code = [item for item in self.design.measures if callable(item)]
-        for cls in dict.fromkeys(_classes_in([arm.settings for arm in self.arms])):
-            users_code += [
-                item for base in cls.__mro__ if is_users(base) for item in _members(base)
-            ]
         facts = [
             # Without defaults, so that a release that adds a parameter can finish this one.
             [(arm.name, arm.settings.describe(True) | {"description": ""}) for arm in self.arms],
             [self.seed, self.design.replicates, yardstick.names, yardstick.moments],
             [EDITION, yardstick.fork_at, yardstick.newcomer_age, list(yardstick.classes)],
-            [self.scenario.code.digest(), digest_of(*users_code)],
+            [self.scenario.code.digest(), digest_of(*self._users_code())],
         ]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-
-
-def _classes_in(value: Any) -> Iterator[type]:
-    if isinstance(value, Declaration):
-        value = [type(value), *value.parameters().values()]
-    if isinstance(value, type):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _classes_in(item)
 
 
 def _members(cls: type) -> list[Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import analysis
 from abm.engine.population import draw_people, people_with_values
@@ -23,6 +24,7 @@ Key = tuple[str, str, str]
 FINAL, OVER_TIME, OUTCOME, BY_CLASS = "final", "over time", "outcome", "by "
 
 _CLASSES = 5
+_SAMPLED_PEOPLE = 100_000
 
 
 def _acceptance_rate(history: History) -> float:
@@ -53,7 +55,6 @@ class Yardstick:
 
     @classmethod
     def of(cls, design: Design, arms: list[Settings]) -> Yardstick:
-        baseline, longest = arms[0], max(arm.length() or 0 for arm in arms)
         known = (*analysis.MEASURES, *analysis.NEWCOMER_MEASURES, *_OF_A_RUN)
         names, functions = list[str](), {}
         for measure in design.measures:
@@ -69,15 +70,14 @@ class Yardstick:
             names.append(name)
 
         fork_at = design.fork_at or 0
-        span = (baseline.length() or 0) - fork_at
+        span = (arms[0].length() or 0) - fork_at
         age = span // 4 if design.newcomer_age is None else design.newcomer_age
         if age >= span:
             raise InputError(
                 f"With newcomer_age = {age}, nobody could be followed to that age. "
                 f"Make it less than {span}."
             )
-        classes = _classes(design, baseline, longest)
-        return cls(tuple(names), functions, design.moments, fork_at, age, classes)
+        return cls(tuple(names), functions, design.moments, fork_at, age, _classes(design, arms))
 
     def measure(self, history: History) -> dict[Key, float]:
         found = dict(self._structure(history))
@@ -142,22 +142,35 @@ class Yardstick:
                     yield (BY_CLASS + by, measure, name), value
 
 
-def _classes(
-    design: Design, baseline: Settings, last_step: int
-) -> dict[str, tuple[np.ndarray, list[str]]]:
-    sample = draw_people(baseline, 0, min(100_000, people_with_values(baseline, 1)))
-    steps = np.arange(float(baseline.initial is None), last_step + 1)
-    columns = {"wealth": sample["wealth"], "cohort": steps}
-    columns |= {name: sample[name] for name in baseline.traits}
+def _sample_people(arms: list[Settings]) -> pd.DataFrame:
+    """Draw wealth and traits under each of the laws that some arm has at some time."""
+    laws, phases = [], []
+    for phase in (phase for arm in arms for phase in arm.phases().values()):
+        if (law := (phase.wealth, phase.groups, phase.traits)) not in laws:
+            laws.append(law)
+            phases.append(phase)
+    each = math.ceil(_SAMPLED_PEOPLE / len(phases))
+    return pd.concat(
+        pd.DataFrame(draw_people(phase, 0, min(each, people_with_values(phase, 1))))
+        for phase in phases
+    )
+
+
+def _classes(design: Design, arms: list[Settings]) -> dict[str, tuple[np.ndarray, list[str]]]:
+    baseline, sample = arms[0], _sample_people(arms)
+    first_step, last_step = int(baseline.initial is None), max(arm.length() or 0 for arm in arms)
+    columns = {"wealth": sample["wealth"], "cohort": np.arange(first_step, last_step + 1.0)}
+    columns |= {name: sample[name].dropna() for name in baseline.traits}
     classes = {name: equal_classes(np.sort(values), _CLASSES) for name, values in columns.items()}
     for name, (_, names) in classes.items():
-        # The outer classes are open, since a run can draw beyond the sample.
+        # The top class is open, since a run can draw beyond the sample.
         if name != "cohort" and "–" in names[-1] and len(names) > 1:
             names[-1] = f"{names[-1].partition('–')[0]} and up"
     if baseline.groups:
         classes["group"] = (np.empty(0), list(baseline.groups))
     if design.by is None:
         return {name: found for name, found in classes.items() if len(found[1]) > 1}
-    for name in (name for name in design.by if name not in classes):
-        raise InputError(f"People cannot be sorted by '{name}'. {suggest(name, classes)}")
+    for name in design.by:
+        if name not in classes:
+            raise InputError(f"People cannot be sorted by '{name}'. {suggest(name, classes)}")
     return {name: classes[name] for name in design.by}

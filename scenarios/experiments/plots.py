@@ -33,6 +33,10 @@ def heading(measure: str) -> str:
     return style.sentence_case(words(measure))
 
 
+def _change_in(measure: str) -> str:
+    return f"Change in {words(measure)}" + " (points)" * (measure in style.SHARES)
+
+
 def _margins(rows: pd.DataFrame, middle: str, low: str, high: str) -> np.ndarray:
     return np.nan_to_num(np.abs([rows[middle] - rows[low], rows[high] - rows[middle]]))
 
@@ -49,7 +53,7 @@ def _number_ticks(ax: Axes, axis: Literal["x", "y"], measure: str) -> None:
 
 def plot_effects(rows: pd.DataFrame, measure: str, looks: Looks, ax: Axes | None = None) -> Axes:
     """Plot each arm's difference from the baseline, with its interval."""
-    ax = style.prepare(ax, f"Change in {words(measure)}")
+    ax = style.prepare(ax, _change_in(measure))
     if rows["difference"].isna().all():
         return style.say_empty(ax, "Nothing to compare")
     ax.axvline(0, color=style.INK, linewidth=1)
@@ -117,7 +121,7 @@ def plot_gains(
 ) -> Axes:
     """Plot each arm's difference from the baseline within each class of people."""
     xlabel = "Step of joining" if by == "cohort" else heading(by)
-    ax = style.prepare(ax, xlabel, f"Change in {words(measure)}")
+    ax = style.prepare(ax, xlabel, _change_in(measure))
     ax.axhline(0, color=style.INK, linewidth=1)
     classes, arms = rows["class"].unique().tolist(), rows.groupby("arm", sort=False)
     for number, (arm, line) in enumerate(arms):
@@ -138,4 +142,6 @@ def plot_gains(
     ax.grid(False, axis="x")
     _number_ticks(ax, "y", measure)
     style.legend(ax)
+    if legend := ax.get_legend():
+        legend.set_frame_on(True)  # or its marks could be taken for results
     return ax

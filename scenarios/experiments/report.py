@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis import Clock, Page, style
+from analysis import NEWCOMER_MEASURES, Clock, Page, style
 from scenarios.experiments import plots
 from scenarios.experiments.design import BASELINE, level_name
 
@@ -194,7 +194,7 @@ def _add_gains(page: Page, results: Results, looks: plots.Looks) -> None:
     for by in results.experiment.yardstick.classes:
         table = results.gains(by)
         compared = table[(table["arm"] != table["baseline"]) & (table["pairs"] > 0)]
-        if compared.empty:
+        if compared["class"].nunique() < 2:
             continue
         page.section("Who gains and who loses")
         for measure, rows in compared.groupby("measure", sort=False):
@@ -221,10 +221,10 @@ def _add_method(page: Page, results: Results) -> None:
         page.text(
             f"Unpaired runs would have needed about {style.number(gain)} times the replicates."
         )
-    if any(
-        "newcomer" in name or name == "first_friend_wait" for name in experiment.yardstick.names
-    ):
+    if set(experiment.yardstick.names) & set(NEWCOMER_MEASURES):
         age = style.count(experiment.yardstick.newcomer_age, "step")
-        page.text(f"Newcomers are those who joined after the arms parted, {age} after joining.")
+        since = " Only those who joined after the arms parted count."
+        since *= bool(experiment.design.fork_at)
+        page.text(f"Newcomers are measured {age} after joining.{since}")
     page.text(f"Seed {experiment.seed}; runs.parquet has each run's own. The baseline's scenario:")
     page.scenario(experiment.arms[0].settings.describe(), "the scenario's own file")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import pickle
 import signal
@@ -10,9 +9,10 @@ import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from time import perf_counter, sleep
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -29,6 +29,8 @@ from scenarios.user_code import failure
 
 #: The numbers of an arm and a replicate.
 Task = tuple[int, int]
+#: Once entered, a function that submits a call to workers, and how many calls they run at once.
+Pool = AbstractContextManager[tuple[Any, int]]
 
 #: Runs travel in batches of about this length, which is also the most that a kill can cost.
 _BATCH_SECONDS = 0.25
@@ -77,29 +79,36 @@ def run_here(job: Job, tasks: Sequence[Task]) -> Generator[list[Finished]]:
             batch, started = [], perf_counter()
 
 
-def run_elsewhere(
-    job: Job, tasks: Sequence[Task], modules: list[ModuleType], workers: int, cluster: str | None
+def share_out(
+    job: Job, tasks: Sequence[Task], modules: list[ModuleType], pool: Pool, joins_in: bool = False
 ) -> Generator[list[Finished]]:
-    """Yield batches as they finish. A run that kills its worker fails alone."""
+    """Yield batches as a pool finishes them. A run that kills its worker fails alone.
+
+    If this process `joins_in`, it never waits: it does the next batch, or at the end one that the
+    pool still has.
+    """
     parcel = _pack(job, modules)
-    with _on_cluster(cluster) if cluster else _on_cores(workers) as (submit, slots):
+    with pool as (submit, slots):
         waiting, size = iter(tasks), 1
         running: dict[Future[list[Finished]], list[Task]] = {}
         suspects: list[Task] = []
         while True:
-            while len(running) < 2 * slots and (batch := list(itertools.islice(waiting, size))):
+            while len(running) < 2 * slots and (batch := list(islice(waiting, size))):
                 running[submit(_run_batch, parcel, batch)] = batch
             if not running:
                 break
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            if done := wait(running, 0 if joins_in else None, FIRST_COMPLETED).done:
+                future = done.pop()
                 batch = running.pop(future)
                 if _killed_its_worker(future):
                     suspects += batch
                     continue
                 finished = future.result()
-                slowest = max(run.seconds for run in finished)
-                size = max(1, min(int(_BATCH_SECONDS / slowest), len(tasks) // (8 * slots)))
-                yield finished
+            else:
+                finished = list(map(job.run, list(islice(waiting, size)) or running.popitem()[1]))
+            slowest = max(run.seconds for run in finished)
+            size = max(1, min(int(_BATCH_SECONDS / slowest), len(tasks) // (8 * slots)))
+            yield finished
         for task in suspects:  # one at a time, to tell the culprit from those who fell with it
             future = submit(_run_batch, parcel, [task])
             death = "its worker died, from a crash or for lack of memory"
@@ -139,7 +148,7 @@ def _run_batch(parcel: bytes, tasks: list[Task]) -> list[Finished]:
 
 
 @contextmanager
-def _on_cores(workers: int) -> Iterator[tuple[Any, int]]:
+def on_cores(workers: int) -> Iterator[tuple[Any, int]]:
     import loky
 
     def pool() -> Any:  # a new one if a worker's death broke the last
@@ -166,7 +175,7 @@ def _serve_parent() -> None:
 
 
 @contextmanager
-def _on_cluster(address: str) -> Iterator[tuple[Any, int]]:
+def on_cluster(address: str) -> Iterator[tuple[Any, int]]:
     try:
         from distributed import Client
     except ImportError:

@@ -149,6 +149,19 @@ def test_an_unknown_fate_of_blocked_requests_is_tried_both_ways():
     assert lost < redirected < 0
 
 
+def test_an_arm_that_settles_the_fate_of_blocked_requests_leaves_it_open_for_the_others():
+    arms = {"cap": {CAP: 2}, "kind cap": {CAP: 2, "blocked": "redirected"}}
+    experiment = Experiment(SMALL | {"blocked": "unknown"}, arms=arms)
+    ways = [arm.settings.blocked for arm in experiment.arms]
+    assert ways == ["lost", "lost", "redirected", "redirected", "redirected", "redirected"]
+
+
+def test_classes_of_wealth_cover_every_arms_people():
+    laws = [{"kind": "equal", "value": value} for value in (1, 7)]
+    gains = run(vary={"wealth": laws}, by="wealth", replicates=1).gains("wealth")
+    assert gains.dropna(subset="mean")["class"].unique().tolist() == ["1", "7"]
+
+
 @pytest.mark.parametrize(
     ("design", "message"),
     [

@@ -1,5 +1,8 @@
 """A user's own code gives the same results here, on workers and on a cluster."""
 
+from concurrent.futures import Future
+from contextlib import nullcontext
+
 import pandas as pd
 import pytest
 from distributed import LocalCluster
@@ -69,6 +72,23 @@ def test_results_do_not_depend_on_where_runs_happen(study):
     for elsewhere in (on_cores, on_cluster):
         pd.testing.assert_frame_equal(elsewhere.runs, here.runs)
         pd.testing.assert_frame_equal(elsewhere.comparisons, here.comparisons)
+
+
+def test_light_runs_do_not_wait_for_workers_to_start(monkeypatch):
+    design = {"replicates": 5, "vary": {"schedule.friends": [2, 3]}}
+    alone, shared = (Experiment("tpa", **design).run(workers=workers) for workers in (1, 2))
+    pd.testing.assert_frame_equal(shared.comparisons, alone.comparisons)
+
+    asked_for, told = [], []
+
+    def never_starts(workers):
+        asked_for.append(workers)
+        return nullcontext((lambda *call: Future(), workers))
+
+    monkeypatch.setattr("scenarios.experiments.experiment.on_cores", never_starts)
+    stalled = Experiment("tpa", **design).run(workers=3, progress=told.append)
+    pd.testing.assert_frame_equal(stalled.comparisons, alone.comparisons)
+    assert (asked_for, told[-1]) == ([2], 10)
 
 
 def test_an_edited_helper_makes_it_a_different_experiment(study, tmp_path):
