@@ -106,8 +106,8 @@ class _Rows:
         if any(self._recurs(cell, cells) for cell in cells[:2] if not is_value(cell)):
             return True
         if all(map(is_value, cells[:2])):
-            return True
-        if record.line in self.set_off:
+            return not self._numbers_the_columns(cells)
+        if record.line in self.set_off or self._has_the_only_year(cells):
             return False
         if self.valued:
             words = self._words_among_values(cells)
@@ -132,7 +132,8 @@ class _Rows:
         """Say whether a record that is unlike the rows cannot be one, even a broken one."""
         cells = record.cells
         if self.is_full(cells):
-            return record.line in self.set_off and bool(self._words_among_values(cells))
+            is_prose = record.line in self.set_off and bool(self._words_among_values(cells))
+            return is_prose or self._numbers_the_columns(cells)
         if len(self.valued) > 1:
             return True
         first, *others = filter(None, cells)
@@ -141,6 +142,17 @@ class _Rows:
 
     def _words_among_values(self, cells: list[str]) -> list[int]:
         return [column for column in self.valued if not is_value(cells[column])]
+
+    def _numbers_the_columns(self, cells: list[str]) -> bool:
+        """Say whether cells are the 0,1,2 that pandas writes for a header, here above names."""
+        are_named = not any(is_value(cell) for row in self.sure for cell in row[:2])
+        return are_named and cells == [str(column) for column in range(self.width)]
+
+    def _has_the_only_year(self, cells: list[str]) -> bool:
+        def has_year(row: list[str]) -> bool:
+            return any(re.fullmatch(r"(19|20)\d\d", cell) for cell in row)
+
+        return has_year(cells) and not any(map(has_year, self.sure))
 
     def _recurs(self, cell: str, cells: list[str]) -> bool:
         return bool(cell) and any(cell in row and row != cells for _, row in self.records)

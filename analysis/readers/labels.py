@@ -69,6 +69,19 @@ def note_lookalikes(labels: pa.Array, what: str) -> list[str]:
     ]
 
 
+def note_strays(labels: pa.Array) -> list[str]:
+    """Warn of a word or two among numbers, or the reverse, as a footnote or a total leaves."""
+    is_number = np.asarray(pc.ascii_is_decimal(labels), dtype=bool)
+    is_stray = ~is_number if 2 * is_number.sum() > len(labels) else is_number
+    if not 0 < is_stray.sum() <= min(2, len(labels) / 4):
+        return []
+    strays = " and ".join(repr(label[:40]) for label in labels.filter(is_stray).to_pylist())
+    return [
+        f"Counted {strays} among the people, though no other id is like that. Remove any row that "
+        "is a total, a note or a missing value."
+    ]
+
+
 def _respell(labels: pa.Array) -> pa.Array:
     """Undo what programs do to a label unasked, so that it is the same wherever it stands."""
     is_odd = matches(labels, rf"{FLOAT}|[^\x00-\x7f]")

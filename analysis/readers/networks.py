@@ -223,7 +223,7 @@ def _history(
     )
     if len(listed) and (unlisted := len(everyone) - len(listed)):
         notes.append(f"The table of people lacks {unlisted:,} of them.")
-    notes += labels.note_lookalikes(distinct, "id")
+    notes += labels.note_lookalikes(distinct, "id") + labels.note_strays(distinct)
     taken = zip(("requester", "recipient", "time"), chosen[:3], strict=True)
     source = {
         "timed": times is not None,

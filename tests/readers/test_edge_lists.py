@@ -148,6 +148,7 @@ def test_tables_and_graphs(read, tmp_path):
         "sep=,\nann,bob\nbob,cy\ncy,ann\n",
         "from,to\nann,bob\nfrom,to\nbob,cy\ncy,ann\n",
         "who,whom\n" + "a@x,b@x\nb@x,c@x\nc@x,a@x\n" * 2,
+        "0,1\nann,bob\nbob,cy\ncy,ann\n",
         "h,i\ni,j\nj,h\n",
         "root,1\n1,2\n2,root\n",
         "1,2.0\n2,100000.0\n1e+05,1.000000000000000000e+00\n",
@@ -181,6 +182,7 @@ def test_a_triangle_with_no_times(read, content):
         ("who,whom\nann,bob\nbob,cy\ncy,ann\n", "--columns 'who,whom' for a header"),
         ("who,whom\nann,bob\ncy,di\n", r"line 1 \(who, whom\) is a header"),
         ("V1,V2,V3\nann,bob,kin\ncy,di,kin\n", "--columns 'V1,V2' for a header"),
+        ("Edges,final,2020\nann,bob,3\nbob,cy,1\n", "line 1.*for a title"),
         ("Edges,2020\n1,2\n2,3\n", "line 1.*for a title"),
         ("Edges, 2020\nann,bob\nbob,cy\n", "line 1.*for a title"),
         ("1,2\n2,1.23457E+17\n", "line 2.*a spreadsheet has rounded"),
@@ -216,6 +218,7 @@ def test_what_was_taken_on_trust_is_said(read):
     notes = " ".join(read("ann,bob\nCy,di\ndi,cy\n", columns="1,2").source["notes"])
     assert "Took line 1 (ann, bob) as a row" in notes
     assert "such as 'cy' beside 'Cy'" in notes
+    assert "Counted 'Total' among" in read("1,2\n2,3\n3,1\nTotal,3\n").source["notes"][-1]
 
 
 def test_leaving_ends_friendships(read):
