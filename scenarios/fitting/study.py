@@ -11,6 +11,7 @@ import pandas as pd
 
 from abm.errors import InputError
 from abm.settings import Settings
+from analysis.style import count
 from analysis.twins import Shape
 from scenarios.fitting.activity import Activity
 from scenarios.fitting.forward import Forward, Split
@@ -63,7 +64,7 @@ class Simulations:
     """A fit's budget of runs: it deals out their seeds, and says how much of the work is done.
 
     The number of runs follows from the record's size and never from a timer, so a seed repeats
-    a fit on any machine.
+    a fit however busy the machine is.
     """
 
     #: What one estimate by likelihood takes, counted in runs.
@@ -82,8 +83,8 @@ class Simulations:
         self.done += runs
         self.progress(min(self.done / self.planned, 1))
 
-    def seeds(self, count: int) -> Iterator[int]:
-        for seed in self.rng.integers(2**62, size=count).tolist():
+    def seeds(self, runs: int) -> Iterator[int]:
+        for seed in self.rng.integers(2**62, size=runs).tolist():
             yield seed
             self.tick()
 
@@ -101,16 +102,27 @@ class Simulations:
         return [Shape.of(maker(rng=seed).run(), exact=False) for seed in self.seeds(runs)]
 
 
-def study(record: Record, name: str, seed: int, progress: Callable[[float], None]) -> Study:
-    """Fit a twin, run it and its rivals, and validate it forward."""
-    if (steps := len(np.unique(record.steps))) < FEWEST_STEPS:
-        has_more_moments = len(np.unique(record.times)) >= FEWEST_STEPS and not record.is_run
-        raise InputError(
-            f"The friendships fall in only {steps} of the steps of {record.step.name}, and a twin "
-            f"needs {FEWEST_STEPS} to see growth. Give {'a shorter --step or ' * has_more_moments}"
-            "a longer record. To fit an edge list's degrees alone, name just its two columns of "
+def _require_steps(record: Record) -> None:
+    if (steps := len(np.unique(record.steps))) >= FEWEST_STEPS:
+        return
+    if record.is_run:
+        remedy = "Give a longer run."
+    elif len(np.unique(record.times)) >= FEWEST_STEPS:
+        remedy = f"Give a shorter --step than {record.step.name}."
+    else:
+        remedy = (
+            "Give a longer record, or to fit its degrees alone, name just the two columns of "
             "people with --columns."
         )
+    raise InputError(
+        f"The friendships fall in only {count(steps, 'step')}, and a twin needs {FEWEST_STEPS} to "
+        f"see growth. {remedy}"
+    )
+
+
+def study(record: Record, name: str, seed: int, progress: Callable[[float], None]) -> Study:
+    """Fit a twin, run it and its rivals, and validate it forward."""
+    _require_steps(record)
     split = Split.of(record)
     if (choices := split.known.script.scored.sum()) < FEWEST_CHOICES:
         raise InputError(

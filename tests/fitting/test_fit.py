@@ -219,6 +219,11 @@ def test_two_moments_are_refused_with_a_remedy_that_works(real, edge_list):
     assert not analysis.read(edges, columns="source,target").timed
 
 
+def test_a_run_of_three_steps_is_refused():
+    with pytest.raises(abm.InputError, match=r"only 3 steps.*Give a longer run"):
+        scenarios.fit(abm.tpa(3, [100, 200, 400], rng=1).run())
+
+
 def test_a_fall_in_arrivals_is_carried_on_and_a_rise_is_not(grow):
     def decline(growth):
         arrivals = {"kind": "exponential", "first": 60, "growth": growth}
