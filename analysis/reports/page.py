@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import warnings
 from base64 import b64encode
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -17,8 +18,10 @@ import jinja2
 import matplotlib
 import pandas as pd
 import tomli_w
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from abm.storage import PathLike, atomic, check_destination
 from analysis import style
@@ -94,13 +97,16 @@ class Page:
         name = self._free_name(name, "svg")
         figure = Figure(style.FIGURE_SIZE, layout="constrained")
         draw(*args, ax=figure.add_subplot(), **kw)
-        for suffix, metadata in (("png", {}), ("svg", {"Date": None})):
-            image = BytesIO()
-            with matplotlib.rc_context({"svg.hashsalt": name}):  # or its ids would be random
-                figure.savefig(image, format=suffix, dpi=200, metadata=metadata)
-            self.attachments[f"{name}.{suffix}"] = image.getvalue()
-            figure.set_layout_engine("none")  # laying out is half the time, and is done now
-        self._add(Block("plot", caption, name, b64encode(image.getvalue()).decode()))
+        self.attachments[f"{name}.png"] = _render(figure, "png")
+        figure.set_layout_engine("none")  # laying out is half the time, and is done now
+        # Text that Matplotlib's font cannot draw, such as Chinese, is left to the reader's browser.
+        letters = "path" if _font_has_all(figure) else "none"
+        # Without a salt, the ids in an SVG are random.
+        with matplotlib.rc_context({"svg.hashsalt": name, "svg.fonttype": letters}):
+            self.attachments[f"{name}.svg"] = svg = _render(figure, "svg", Date=None)
+        if letters == "none":
+            caption += " The PNG lacks some of these letters."
+        self._add(Block("plot", caption, name, b64encode(svg).decode()))
 
     def table(
         self,
@@ -169,6 +175,19 @@ class Page:
         while f"{name}.{suffix}" in self.attachments:
             name += "_"
         return name
+
+
+def _render(figure: Figure, suffix: str, **metadata: None) -> bytes:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(image := BytesIO(), format=suffix, dpi=200, metadata=metadata)
+    return image.getvalue()
+
+
+def _font_has_all(figure: Figure) -> bool:
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    letters = {letter for text in figure.findobj(Text) for letter in text.get_text()}
+    return all(letter.isspace() or font.get_char_index(ord(letter)) for letter in letters)
 
 
 def to_csv(table: pd.DataFrame) -> str:

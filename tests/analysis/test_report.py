@@ -58,6 +58,17 @@ def test_users_text_stays_text(page):
         assert text.count("'=SUM") == text.count("=SUM") > 0
 
 
+@pytest.mark.filterwarnings("error")
+def test_letters_that_the_font_lacks_are_left_to_the_browser(build):
+    page = analysis.Page("")
+    for name, group in (("latin", "Zoë"), ("kanji", "日本語")):
+        page.plot(
+            name, "", analysis.plot_gains, analysis.who_gains(build([0], group=group), "group")
+        )
+    assert "日本語</text>" in page.attachments["kanji.svg"].decode()
+    assert "</text>" not in page.attachments["latin.svg"].decode()
+
+
 def test_json_has_the_summary_at_the_top_level(page, churn):
     found = json.loads(page.to_json())
     assert {name: found[name] for name in analysis.SUMMARY_MEASURES} == analysis.summary(
