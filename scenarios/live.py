@@ -180,11 +180,11 @@ def _command_for(changes: Mapping[str, Any]) -> list[str]:
 def inline_toml(value: Any) -> str:
     """Write a value as TOML on one line, which tomli_w cannot do."""
     if isinstance(value, Mapping):
-        pairs = (f"{key} = {inline_toml(item)}" for key, item in value.items())
-        return "{" + ", ".join(pairs) + "}"
+        keys = (key if key.isidentifier() and key.isascii() else inline_toml(key) for key in value)
+        return "{" + ", ".join(map("{} = {}".format, keys, map(inline_toml, value.values()))) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(inline_toml, value)) + "]"
-    return json.dumps(value).removesuffix(".0")
+    return json.dumps(value, ensure_ascii=False).removesuffix(".0")
 
 
 def from_upload(name: str, text: str) -> Scenario:

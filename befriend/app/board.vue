@@ -103,8 +103,8 @@ module.exports = {
       // The next frame is asked for only once this one is on screen, so Pause never waits in a queue.
       requestAnimationFrame(() => {
         Object.assign(this.$el.dataset, { painted: serial, playing });
-        if (!playing) return;
         clearTimeout(this.timer);
+        if (!playing) return;
         this.timer = setTimeout(() => {
           this.asked = performance.now();
           this.waiting = true;

@@ -69,6 +69,7 @@ def _start(scenario: Scenario | str | Path | None) -> Session | InputError:
 
 def _toolbar(session: Session) -> dict[str, Any]:
     return {
+        "answered": session.answered,
         "playing": session.playing,
         "at": session.at,
         "reached": session.reached,
@@ -84,6 +85,7 @@ def _toolbar(session: Session) -> dict[str, Any]:
 
 def _rules(session: Session) -> dict[str, Any]:
     return {
+        "answered": session.answered,
         "lessons": list(LESSONS),
         "scenarios": list(session.catalogue),
         "runs": [run.name for run in session.runs],

@@ -1,5 +1,5 @@
 <template>
-  <div class="rules">
+  <div class="rules" :data-waiting="waiting">
     <h2>Lessons</h2>
     <div class="buttons">
       <button v-for="title in state.lessons" @click="send('lesson', title)">{{ title }}</button>
@@ -57,17 +57,17 @@
     <h2>Download</h2>
     <div class="buttons">
       <button aria-label="Download scenario" @click="send('save_scenario')">Scenario</button>
-      <button aria-label="Download report" :disabled="writing" @click="writing = true; send('save_report')">{{ writing ? "Measuring…" : "Report" }}</button>
+      <button aria-label="Download report" @click="send('save_report')">Report</button>
     </div>
   </div>
 </template>
 <script>
 module.exports = {
-  data: () => ({ typed: {}, tooLarge: false, writing: false }),
+  data: () => ({ typed: {}, tooLarge: false, waiting: false }),
   watch: {
     state({ errors, download }) {
       if (download) this.save(...download);
-      if (download || errors[""]) this.writing = false;
+      this.waiting = false;
       // A refused value stays in its box, to be mended.
       this.typed = Object.fromEntries(Object.entries(this.typed).filter(([path]) => path in errors || path === this.typing));
     },
@@ -76,6 +76,7 @@ module.exports = {
     send(...message) {
       this.typed = {};
       this.tooLarge = false;
+      this.waiting = true;
       this.act(message);
     },
     shown(path, value) {
@@ -87,6 +88,7 @@ module.exports = {
     },
     edit(path, event) {
       this.typing = null;
+      this.waiting = true;
       this.act(["edit", path, event.target.value]);
     },
     pick(action, event) {

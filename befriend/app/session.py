@@ -34,6 +34,8 @@ class Session:
         self.speed = 1.0
         #: Counts the frames, so that a late request for the next one can be told and ignored.
         self.serial = 0
+        #: Counts the user's actions, so that a view hears back even from one that changes nothing.
+        self.answered = 0
         #: By the path of the control at fault, or by "" for the page as a whole.
         self.errors: dict[str, str] = {}
         #: A file for the browser to save: name, text, and a serial so that a repeat is noticed.
@@ -87,7 +89,7 @@ class Session:
             return
         self.download = None
         if action != "next":
-            self.errors = {}
+            self.errors, self.answered = {}, self.answered + 1
         place = arguments[0] if action == "edit" and arguments[0] not in RESTARTING else ""
         try:
             getattr(self, f"on_{action}")(*arguments)
