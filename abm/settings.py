@@ -173,6 +173,9 @@ class Settings(Declaration):
     def _name_caps(cls, caps: Any) -> Any:
         """A table's key is the cap's name and its default kind. In a list, the class names it."""
         if isinstance(caps, Mapping):
+            for name, cap in caps.items():
+                if isinstance(cap, int | float):
+                    raise ValueError(f"a cap is a table. Write caps.{name}.limit = {cap}.")
             return {
                 name: {"kind": name, **cap} if isinstance(cap, Mapping) else cap
                 for name, cap in caps.items()

@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import os
 import signal
 import socket
@@ -44,6 +45,8 @@ for command in (run, export, analyze, reproduce, experiment, reddit, fit):
 def main() -> None:
     """Exit with 0, with 2 for bad input, or with 1 for a run or a check that failed."""
     _heed_ctrl_c()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe's encoding may lack a letter or a bullet
     warnings.showwarning = lambda message, *_: notices.print(f"Note: {message}")
     try:
         app(prog_name="befriend")

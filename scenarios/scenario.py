@@ -13,7 +13,7 @@ from abm.errors import InputError, suggest
 from abm.model import FriendshipModel
 from abm.settings import Settings
 from abm.storage import PathLike
-from scenarios.catalogue import FOLDER, bundled
+from scenarios.catalogue import FOLDER, bundled, studies
 from scenarios.files import read_toml
 from scenarios.user_code import UserCode
 
@@ -48,6 +48,8 @@ def load(source: PathLike, changes: Mapping[str, Any] | None = None) -> Scenario
     is_bundled = path.parent == FOLDER
     code = UserCode(Path.cwd() if is_bundled else path.parent.resolve())
     given = read_toml(path)
+    if "scenario" in given:
+        raise InputError(f"{path} is an experiment. Run it with: befriend experiment {path}")
     try:
         scenario = Scenario(path.stem, Settings.of(code.resolved(given)), code)
     except InputError as error:
@@ -71,6 +73,8 @@ def find(source: PathLike, beside: Path = Path()) -> Path:
         return path
     if name in bundled():
         return FOLDER / f"{name}.toml"
+    if name in studies():
+        raise InputError(f"{name} is an experiment. Run it with: befriend experiment {name}")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a scenario's TOML file, or a bundled name.")
     nearby = [file.name for file in path.parent.glob("*.toml") if file.name != "pyproject.toml"]

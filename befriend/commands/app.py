@@ -42,7 +42,7 @@ def dashboard(
         bool, typer.Option("--open/--no-open", help="Open the page in a browser.")
     ] = True,
 ) -> None:
-    """Open the dashboard: watch a network grow, change the rules, compare."""
+    """Open the dashboard, to watch a run and change its rules."""
     from abm.errors import InputError
 
     if not find_spec("solara"):

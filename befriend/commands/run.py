@@ -44,7 +44,7 @@ def run(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Run a scenario, print a summary, and save its History and a picture."""
+    """Run a scenario, and save its History and a picture."""
     import analysis
     import scenarios
     from abm.errors import InputError

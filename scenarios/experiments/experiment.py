@@ -20,7 +20,7 @@ from abm.errors import InputError, RunError, suggest
 from abm.model import FriendshipModel
 from abm.policy import explained
 from abm.storage import PathLike, atomic, check_destination
-from scenarios.catalogue import STUDIES, studies
+from scenarios.catalogue import STUDIES, bundled, studies
 from scenarios.experiments.design import Design, arms_of
 from scenarios.experiments.journal import FILE, Journal
 from scenarios.experiments.measuring import Yardstick
@@ -77,6 +77,11 @@ class Experiment:
         """Read a TOML file, or a bundled study by name. It runs any Python files that it names."""
         path = Path(source)
         if not path.is_file():
+            if str(source) in bundled():
+                raise InputError(
+                    f"{source} is a scenario. Write an experiment's file with "
+                    f'scenario = "{source}" and a [vary] table, and give that.'
+                )
             if str(source) not in studies():
                 nearby = [file.name for file in path.parent.glob("*.toml")]
                 raise InputError(
@@ -86,7 +91,7 @@ class Experiment:
             path = STUDIES / f"{source}.toml"
         design, folder = read_toml(path), path.parent.resolve()
         named = design.pop("scenario", None)
-        if not isinstance(named, str | dict):
+        if not named or not isinstance(named, str | dict):
             raise InputError(f'{path} names no scenario. Add a line like scenario = "market".')
         scenario = (
             from_dict(named, folder) if isinstance(named, dict) else load(find(named, folder))

@@ -28,8 +28,8 @@ def befriend(*arguments, **environment):
     )
 
 
-def test_help_and_list_wait_for_no_heavy_library():
-    listed = befriend("list", PYTHONPROFILEIMPORTTIME="1")
+def test_list_waits_for_no_heavy_library_and_needs_no_unicode():
+    listed = befriend("list", PYTHONPROFILEIMPORTTIME="1", PYTHONIOENCODING="ascii")
     assert all(name in listed.stdout for name in ("tpa", "bpa", "ba", "market", "demo"))
     assert not any(f" {name}\n" in listed.stderr for name in ("mesa", "numba", "numpy", "pandas"))
 

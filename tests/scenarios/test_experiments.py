@@ -169,6 +169,7 @@ def test_classes_of_wealth_cover_every_arms_people():
         ({"vary": {"caps.friends.limt": [5, 6]}}, "Did you mean 'limit'"),
         ({"vary": {"arrivals.per_step": [5, 10**9]}}, "the limit is"),
         ({"vary": {"steps": [5, 6]}, "fork_at": 2}, "cannot change during a run"),
+        ({"vary": {"caps.friends": ["off", 6]}}, "Write caps.friends.limit = 6"),
         ({"vary": {"seed": [1, 2]}}, "share their seeds"),
         ({"vary": {CAP: [5]}}, "nothing to compare"),
         ({"measures": ["gini"]}, "no measure 'gini'"),
@@ -266,3 +267,12 @@ def test_the_report_has_every_part_and_keeps_names_as_text(tmp_path):
         assert part in page
     assert "<script>" not in page
     assert not pd.read_csv(tmp_path / "effects.csv")["arm"].str.startswith("=").any()
+
+
+def test_a_scenario_and_an_experiment_given_for_each_other_are_told_apart(tmp_path):
+    (tmp_path / "study.toml").write_text('scenario = "tpa"')
+    for experiment in ("limits", tmp_path / "study.toml"):
+        with pytest.raises(abm.InputError, match="Run it with: befriend experiment"):
+            load(experiment)
+    with pytest.raises(abm.InputError, match="market is a scenario"):
+        Experiment.load("market")
