@@ -10,13 +10,16 @@ import numpy as np
 from abm.engine.ledger import NO_CANDIDATE
 from abm.engine.runner import Engine, Runner
 from abm.engine.simulation import Simulation
-from abm.engine.state import NOBODY, yes_or_no
+from abm.engine.state import NOBODY, in_python, yes_or_no
 from abm.errors import InputError
-from abm.person import Person
+from abm.person import PARTS, Person
 
 if TYPE_CHECKING:
     from abm.model import FriendshipModel
     from abm.settings import Settings
+
+#: The parts of a turn that go through a person only if they are not as `Person` has them.
+_USUAL = {name: vars(Person)[name] for name in PARTS}
 
 
 class Crowd:
@@ -27,7 +30,7 @@ class Crowd:
         self.people: list[Person] = []
         self.traits = frozenset(settings.traits)
         self.last_outcome = NO_CANDIDATE
-        self._person_class = settings.person or Person
+        self.person_class = settings.person or Person
         self._leavers_seen = 0
         self._is_enrolling = False
         self.runner = Runner(settings, seed, engine, self._with_agents)
@@ -39,7 +42,7 @@ class Crowd:
             self._is_enrolling = True
             try:
                 for _ in range(len(self.people), network.joined):
-                    self._person_class(self.model)
+                    self.person_class(self.model)
             finally:
                 self._is_enrolling = False
                 # Mesa 3.3 numbers agents in a class-level dict, which would keep the model alive.
@@ -63,16 +66,19 @@ class Crowd:
         self.people.append(person)
         return len(self.people) - 1
 
-    def acting(self, person: Person) -> Simulation:
-        """Return the simulation, if this person can act in it now."""
-        simulation = self.runner.ready()
-        if simulation.network.now == 0:
+    def let_act(self, person: Person) -> None:
+        """Check that this person can act now, and make room for what they do."""
+        if self.runner.simulation.network.now == 0:
             raise InputError(
                 "Nothing can happen before the first step. Call model.step() first, or put it "
                 "in the `initial` network."
             )
         self.row_of(person)
-        return simulation
+        self.runner.make_room()
+
+    def note_override(self, part: str) -> None:
+        if isinstance(self.runner.simulation, AgentsDrive):
+            setattr(self.runner.simulation, f"people_{part}", True)
 
     def row_of(self, person: Person | None) -> int:
         if person is None:
@@ -88,45 +94,64 @@ class Crowd:
 
 
 class AgentsDrive(Simulation):
-    """The same protocol, with each part routed through a method that a subclass can override."""
+    """The same protocol, with each turn, and each part that they override, left to the people."""
 
     def __init__(self, simulation: Simulation, crowd: Crowd) -> None:
         vars(self).update(vars(simulation))
         self.crowd = crowd
-
-    def hand_over(self, asker: int) -> None:
-        self.crowd.up_to_date()[asker].step()
+        self.people_choose = self.people_request = self.people_consider = False
 
     def choose(self, asker: int) -> int:
         if not self.network.is_present(asker):  # they left in mid-turn
             return NOBODY
-        return self.crowd.row_of(self.crowd.people[asker].choose())
+        return self._let_choose(asker) if self.people_choose else self.usual_choose(asker)
 
     def request(self, asker: int, recipient: int) -> int:
-        crowd = self.crowd
-        crowd.last_outcome = NO_CANDIDATE  # stands if a subclass decides not to ask
-        if self.network.is_present(asker):
-            crowd.people[asker].request(None if recipient == NOBODY else crowd.people[recipient])
-        return crowd.last_outcome
+        if not self.network.is_present(asker):
+            return NO_CANDIDATE
+        if self.people_request or not self.has_room(1, 1):
+            return self._let_request(asker, recipient)
+        return self.usual_request(asker, recipient)
 
     def consider(self, asker: int, recipient: int) -> bool:
-        person = self.crowd.up_to_date()[recipient]
+        if not self.people_consider:
+            return self.usual_consider(asker, recipient)
         requests = self.ledger.requests
-        consents = yes_or_no(person.consider(self.crowd.people[asker]))
+        consents = yes_or_no(self._let_consider(asker, recipient))
         if self.ledger.requests != requests:
             raise InputError(
-                f"{type(person).__name__}.consider made a request while one was being answered. "
+                "Person.consider made a request while one was being answered. "
                 "Make it in `step` instead."
             )
-        both_stay = self.network.is_present(asker) and self.network.is_present(recipient)
-        return consents and both_stay
+        return consents and self.network.is_present(asker) and self.network.is_present(recipient)
 
-    def admit(self, arrivals: int) -> None:
-        super().admit(arrivals)
+    @in_python
+    def welcome(self) -> None:
         self.crowd.up_to_date()
+        for part, usual in _USUAL.items():
+            if getattr(self.crowd.person_class, part) is not usual:
+                self.crowd.note_override(part)
 
+    @in_python
+    def hand_over(self, asker: int) -> None:
+        self.crowd.people[asker].step()
+
+    @in_python
     def see_off(self, person: int) -> None:
         self.crowd.people[person].remove()
 
-    def look_ahead(self) -> None:
-        """Do nothing: Python is too slow for memory to keep it waiting."""
+    @in_python
+    def _let_choose(self, asker: int) -> int:
+        return self.crowd.row_of(self.crowd.people[asker].choose())
+
+    @in_python
+    def _let_request(self, asker: int, recipient: int) -> int:
+        crowd = self.crowd
+        crowd.last_outcome = NO_CANDIDATE  # stands if a subclass decides not to ask
+        crowd.people[asker].request(None if recipient == NOBODY else crowd.people[recipient])
+        return crowd.last_outcome
+
+    @in_python
+    def _let_consider(self, asker: int, recipient: int) -> bool:
+        people = self.crowd.people
+        return people[recipient].consider(people[asker])

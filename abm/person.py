@@ -8,7 +8,7 @@ import mesa
 
 from abm.engine.luck import Luck
 from abm.engine.population import check_value
-from abm.engine.simulation import Simulation
+from abm.engine.simulation import CHOOSE, CONSIDER, REQUEST, TAKE_TURN
 from abm.engine.state import NOBODY
 from abm.errors import InputError
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from abm.crowd import Crowd
     from abm.engine.network import Network
     from abm.model import FriendshipModel
+
+PARTS = ("choose", "request", "consider")
 
 
 class Person(mesa.Agent):  # type: ignore[misc]
@@ -41,23 +43,24 @@ class Person(mesa.Agent):  # type: ignore[misc]
 
     def step(self) -> None:
         """Take a turn: choose and request, once or for as long as the schedule says."""
-        self._crowd.runner.equipped().take_turn(self.unique_id)
+        self._crowd.runner.perform(TAKE_TURN, self.unique_id)
 
     def choose(self) -> Person | None:
         """Return whom to ask, by the target policy, or None if there is nobody."""
-        chosen = Simulation.choose(self._crowd.runner.equipped(), self.unique_id)
+        chosen = self._crowd.runner.perform(CHOOSE, self.unique_id)
         return None if chosen == NOBODY else self._crowd.up_to_date()[chosen]
 
     def request(self, recipient: Person | None) -> str:
         """Ask someone, within the caps, and return the name of the outcome."""
         crowd = self._crowd
         row = crowd.row_of(recipient)
-        crowd.last_outcome = Simulation.request(crowd.acting(self), self.unique_id, row)
+        crowd.let_act(self)
+        crowd.last_outcome = crowd.runner.perform(REQUEST, self.unique_id, row)
         return crowd.runner.outcomes[crowd.last_outcome]
 
     def consider(self, asker: Person) -> bool:
         """Say whether to accept a request, by the accept policy."""
-        return Simulation.consider(self._crowd.runner.equipped(), asker.unique_id, self.unique_id)
+        return bool(self._crowd.runner.perform(CONSIDER, asker.unique_id, self.unique_id))
 
     # Endings
 
@@ -69,12 +72,14 @@ class Person(mesa.Agent):  # type: ignore[misc]
                 f"Persons {self.unique_id} and {friend.unique_id} are not friends. "
                 "Choose from person.friends."
             )
-        self._crowd.acting(self).network.unlink(self.unique_id, friends.index(friend.unique_id))
+        self._crowd.let_act(self)
+        self._network.unlink(self.unique_id, friends.index(friend.unique_id))
 
     def remove(self) -> None:
         """Leave the network, which ends all of one's friendships."""
         if self._network.is_present(self.unique_id):
-            self._crowd.acting(self).network.remove(self.unique_id)
+            self._crowd.let_act(self)
+            self._network.remove(self.unique_id)
         super().remove()
 
     # What a person knows
@@ -129,6 +134,8 @@ class Person(mesa.Agent):  # type: ignore[misc]
             self._write(name, value)
         else:
             object.__setattr__(self, name, value)
+            if name in PARTS:
+                self.model.crowd.note_override(name)
 
     def _write(self, column: str, value: float) -> None:
         check_value(column, value)

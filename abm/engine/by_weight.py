@@ -34,7 +34,13 @@ class ByWeight(Sampler):
         self, network: Network, rule: Any, is_degree: bool = False, anyone_if_zero: bool = False
     ) -> None:
         super().__init__(network)
-        reads = read_code(type(rule), "weight").names
+        code = read_code(type(rule), "weight")
+        reads = code.names
+        if "weight" not in code.methods:
+            raise InputError(
+                f"What {type(rule).__name__}.weight reads cannot be seen. "
+                "Write it as a plain method: def weight(self, network, person)."
+            )
         if beyond := reads & _BEYOND_ONE_ROW:
             raise InputError(
                 f"{type(rule).__name__}.weight reads network.{min(beyond)}, but a weight may "

@@ -111,7 +111,7 @@ def _cell(builder: Any, base: Any, index: Any, llvm_type: Any) -> Any:
     return builder.gep(builder.bitcast(base, llvm_type.as_pointer()), [index], inbounds=True)
 
 
-def _load_attribute(builder: Any, base: Any, offset: int, llvm_type: Any) -> Any:
+def load_attribute(builder: Any, base: Any, offset: int, llvm_type: Any) -> Any:
     pointer = builder.bitcast(_cell(builder, base, INT64(offset), INT64), llvm_type.as_pointer())
     return _tagged(builder.load(pointer), "attribute")
 
@@ -161,14 +161,14 @@ def _get_attribute(context: Any, builder: Any, owner: ObjectType, base: Any, nam
         return builder.bitcast(_cell(builder, base, INT64(offset), INT64), BYTE.as_pointer())
     if isinstance(kind, ColumnType):
         column = context.make_helper(builder, kind)
-        column.data = _load_attribute(builder, base, offset, BYTE.as_pointer())
-        column.size = _load_attribute(builder, base, offset + 1, INT64)
+        column.data = load_attribute(builder, base, offset, BYTE.as_pointer())
+        column.size = load_attribute(builder, base, offset + 1, INT64)
         return column._getvalue()
     if kind == types.none:
         return context.get_dummy_value()
     if kind == types.boolean:
-        return builder.icmp_signed("!=", _load_attribute(builder, base, offset, INT64), INT64(0))
-    return _load_attribute(builder, base, offset, context.get_value_type(kind))
+        return builder.icmp_signed("!=", load_attribute(builder, base, offset, INT64), INT64(0))
+    return load_attribute(builder, base, offset, context.get_value_type(kind))
 
 
 def _set_attribute(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:

@@ -80,8 +80,8 @@ class Luck(State):
 
     def random(self) -> float:
         """Draw uniformly from [0, 1)."""
-        self.counter += 1
-        return _fraction(self.key, self.counter)
+        self.counter = counter = self.counter + 1
+        return _fraction(self.key, counter)
 
     def below(self, bound: int) -> int:
         """Draw a whole number uniformly from 0 to ``bound - 1``."""

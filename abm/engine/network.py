@@ -80,9 +80,8 @@ class Network(State):
         return range(self.joined_by[self.now - 1], self.joined)
 
     def is_present(self, person: int) -> bool:
-        if self.population == self.joined:
-            return 0 <= person < self.joined
-        return 0 <= person < self.joined and self.leave_time[person] == 0
+        joined = self.joined
+        return 0 <= person < joined and (self.population == joined or self.leave_time[person] == 0)
 
     def age(self, person: int) -> int:
         """Return the steps since a person joined."""

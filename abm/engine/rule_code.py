@@ -164,13 +164,17 @@ def _column_written(function: FunctionType) -> str | None:
     return None
 
 
-def methods_of(cls: type) -> dict[str, FunctionType]:
-    """Return the plain methods that befriend or the user gave a class."""
-    return {
+def methods_of(cls: type, *, own_only: bool = False) -> dict[str, FunctionType]:
+    """Return the plain methods that befriend, and unless `own_only` the user, gave a class."""
+    members = {
         name: member
         for base in reversed(cls.__mro__)
-        if is_users(base) or base.__module__.startswith("abm.")
+        if base.__module__.startswith("abm.") or (is_users(base) and not own_only)
         for name, member in vars(base).items()
+    }
+    return {
+        name: member
+        for name, member in members.items()
         if isinstance(member, FunctionType) and not name.startswith(("__", "model_"))
     }
 
@@ -178,9 +182,9 @@ def methods_of(cls: type) -> dict[str, FunctionType]:
 class RuleCode:
     """The methods of one class, or some of them, with all that they reach."""
 
-    def __init__(self, cls: type, starting_from: str | None = None) -> None:
+    def __init__(self, cls: type, starting_from: str | None = None, own_only: bool = False) -> None:
         self.cls = cls
-        self.methods = methods_of(cls)
+        self.methods = methods_of(cls, own_only=own_only)
         rules = [name for name in self.methods if name[0] != "_" and name not in _PLANNING]
         self.names: frozenset[str] = frozenset([starting_from] if starting_from else rules)
         self._reached: list[Any] = []
@@ -191,6 +195,16 @@ class RuleCode:
                 self._reached += [name, *found]
                 functions = (item for item in found if isinstance(item, FunctionType))
                 self.names = self.names.union(*(_names_in(item.__code__) for item in functions))
+
+    @cached_property
+    def left_to_python(self) -> list[str]:
+        """Name the rules that are marked so, or that a user's class replaced with unread code."""
+        return [
+            name
+            for name, method in self.methods.items()
+            if name in self.names
+            and (hasattr(method, "in_python") or inspect.getattr_static(self.cls, name) != method)
+        ]
 
     @cached_property
     def digest(self) -> str:
@@ -218,9 +232,9 @@ class RuleCode:
 _read_own_code = cache(RuleCode)
 
 
-def read_code(cls: type, starting_from: str | None = None) -> RuleCode:
+def read_code(cls: type, starting_from: str | None = None, own_only: bool = False) -> RuleCode:
     """Read a class. A user's is read afresh each time, since what it reaches can be rebound."""
-    return (RuleCode if is_users(cls) else _read_own_code)(cls, starting_from)
+    return (RuleCode if is_users(cls) else _read_own_code)(cls, starting_from, own_only)
 
 
 def with_compiled_helpers(

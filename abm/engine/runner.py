@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
-from abm.engine.compiler import CannotCompileError, Compiled
+from abm.engine.block import CannotCompileError
+from abm.engine.compiler import Compiled, PartlyCompiled
 from abm.engine.forecast import Forecast, check_fits, forecast_rest
 from abm.engine.guards import Guard, RecentRequests, Unguarded
 from abm.engine.inbox import Inbox
@@ -21,7 +23,7 @@ from abm.engine.population import (
     planned_arrivals,
 )
 from abm.engine.rule_code import read_code
-from abm.engine.simulation import DONE, NEEDS_ROOM, Simulation
+from abm.engine.simulation import CHECK_ROOM, DONE, NEEDS_ROOM, Simulation
 from abm.engine.state import floats, ints
 from abm.errors import InputError, RunError, suggest
 from abm.policy import MOST
@@ -29,10 +31,13 @@ from abm.policy import MOST
 if TYPE_CHECKING:
     from abm.settings import Settings
 
-Engine = Literal["auto", "agents", "compiled"]
+Engine = Literal["auto", "compiled", "agents", "python"]
 
 #: Python takes control about this often, to show progress and to notice Ctrl-C.
 _SLICE_SECONDS = 0.05
+
+#: From this many requests, compiling befriend's side of an agents' run saves more than it takes.
+WORTH_COMPILING = 300_000
 
 
 class Runner:
@@ -52,7 +57,10 @@ class Runner:
         self.outcomes = list(OUTCOMES)
         self.recent_requests: dict[str, RecentRequests] = {}
         self.horizon = settings.length() or 16
-        self._compiled: Compiled | None = None
+        self._compiled: Compiled | PartlyCompiled | None = None
+        self._caller: PartlyCompiled | None = None  # set while it runs, and so may call Python
+        self._must_interpret = engine == "python"
+        self._requests_expected = 0
         self._plan: tuple[object, np.ndarray] = (None, np.empty(0))
         self._digests: list[str] = []
         self._effort_per_slice = 4096
@@ -64,7 +72,7 @@ class Runner:
             )
         if settings.person is not None:
             self._let_agents_drive(f"people are of your class {settings.person.__name__}")
-        elif engine == "agents":
+        elif engine in ("agents", "python"):
             self._let_agents_drive("you asked for it")
         self.adopt(settings)
         place_initial_network(self.simulation.network, settings, seed)
@@ -127,11 +135,16 @@ class Runner:
             self._equip(self.phase_at(self.simulation.network.now))
         return self.simulation
 
-    def ready(self) -> Simulation:
-        """Return the simulation, with room for a request that the schedule did not foresee."""
-        if not self.equipped().has_room(1, 1):
+    def perform(self, part: int, asker: int = 0, recipient: int = 0) -> int:
+        """Play one part of a turn for an agent, in compiled code if that is what called them."""
+        if self._equipped_for is None:
+            self.equipped()
+        return (self._caller or self.simulation).perform(part, asker, recipient)
+
+    def make_room(self) -> None:
+        """Make room for a request that the schedule did not foresee."""
+        if not self.perform(CHECK_ROOM):
             self._equip(self.phase_at(self.simulation.network.now), growing=True)
-        return self.simulation
 
     def _planned(self, phase: Settings) -> np.ndarray:
         if self._plan[0] is not phase.arrivals or len(self._plan[1]) != self.horizon + 1:
@@ -139,20 +152,28 @@ class Runner:
         return self._plan[1]
 
     def _advance(self) -> int:
-        if self.driver == "compiled" and self._compiled is None:
+        if self._caller:
+            raise InputError("A step cannot start within a step. Call model.step() from outside.")
+        if self._compiled is None and self.driver == "compiled":
             self._compile()
-        self.simulation.effort_allowed = self._effort_per_slice
+        if self._compiled is None and not self._must_interpret:
+            self._compile_own_side()
+        simulation = self.simulation
+        simulation.effort_allowed = self._effort_per_slice
+        simulation.looks_ahead = self._compiled is not None and simulation.target.foresees
         started = perf_counter()
-        if self._compiled is None:
-            status = self.simulation.advance()
-        else:
-            try:
-                status = self._compiled.advance()
-            except Exception as error:
-                raise RunError(
-                    f"A rule failed in step {self.simulation.network.now} with {error!r}. "
-                    'Run it with engine="agents" (--engine agents) to see where.'
-                ) from error
+        self._caller = self._compiled if isinstance(self._compiled, PartlyCompiled) else None
+        try:
+            status = (self._compiled or simulation).advance()
+        except Exception as error:
+            if self.driver == "agents" or isinstance(error, InputError):
+                raise
+            raise RunError(
+                f"A rule failed in step {simulation.network.now} with {error!r}. "
+                'Run it with engine="agents" (--engine agents) to see where.'
+            ) from error
+        finally:
+            self._caller = None
         effort = self.simulation.network.effort
         if effort >= self._effort_per_slice:
             fitting = effort * _SLICE_SECONDS / max(perf_counter() - started, 1e-6)
@@ -170,10 +191,17 @@ class Runner:
             self._let_agents_drive(f"a rule cannot be compiled ({error})")
             self._check_rest_of_run(self.settings, self.phases)  # agents need more memory
             warnings.warn(
-                f"Agents drive, over a hundred times more slowly, since {self.reason}. "
+                f"Agents drive, many times more slowly, since {self.reason}. "
                 'If that is meant, say so with engine="agents".',
                 stacklevel=6,
             )
+
+    def _compile_own_side(self) -> None:
+        if max(self._requests_expected, self.simulation.ledger.requests) >= WORTH_COMPILING:
+            try:
+                self._compiled = PartlyCompiled(self.simulation)
+            except CannotCompileError:
+                self._must_interpret = True
 
     def _let_agents_drive(self, reason: str) -> None:
         self.driver, self.reason = "agents", reason
@@ -184,6 +212,12 @@ class Runner:
 
         No result depends on when this is called: what it throws away derives from the record.
         """
+        self._equipped_for = None
+        with self._caller.replacing_columns() if self._caller else nullcontext():
+            self._size_and_install(phase, growing)
+        self._compiled, self._equipped_for = self._caller, phase
+
+    def _size_and_install(self, phase: Settings, growing: bool) -> None:
         simulation, network = self.simulation, self.simulation.network
         planned = self._planned(phase)
         simulation.planned_arrivals = planned.data
@@ -198,7 +232,7 @@ class Runner:
         logged += phase.schedule.most_requests
         log_rows = _room(log_rows, logged, logged + ahead.requests)
         simulation.ledger.reserve(self.horizon, len(self.outcomes), log_rows)
-        self._compiled, self._equipped_for = None, phase
+        self._requests_expected = simulation.ledger.requests + ahead.requests
 
     def _reserve(self, phase: Settings, ahead: Forecast, arriving: int) -> None:
         network, queue = self.simulation.network, self.simulation.queue
@@ -248,7 +282,7 @@ class Runner:
         return chain
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_compiled": None, "_equipped_for": None}
+        return vars(self) | {"_compiled": None, "_caller": None, "_equipped_for": None}
 
 
 def _room(current: int, needed: int, expected: int) -> int:

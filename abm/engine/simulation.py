@@ -26,6 +26,9 @@ from abm.engine.state import NOBODY, State, ints, out_of_line, yes_or_no
 #: Why `advance` returned.
 DONE, PAUSED, NEEDS_ROOM = range(3)
 
+#: What `perform` can do.
+ADVANCE, TAKE_TURN, CHOOSE, REQUEST, CONSIDER, CHECK_ROOM = range(6)
+
 #: How many turns pass while one load from memory is under way.
 LOOK_AHEAD = 8
 
@@ -50,7 +53,7 @@ class Simulation(State):
         self.planned_arrivals, self.ceiling = ints(), 0
         self.last_step = self.effort_allowed = self.shortfall = 0
         self.leavers, self.accept_reads_wealth = ints(), False
-        self.is_lined_up, self.redirects = True, False
+        self.is_lined_up, self.redirects, self.looks_ahead = True, False, False
 
     # A turn
 
@@ -140,7 +143,8 @@ class Simulation(State):
             if queue.served < queue.size:
                 if not self.has_room(self.schedule.friends_wanted, self.schedule.most_requests):
                     return NEEDS_ROOM
-                self.look_ahead()
+                if self.looks_ahead:
+                    self.look_ahead()
                 asker, ticket = queue.person(queue.served), queue.ticket(queue.served)
                 queue.served += 1
                 if network.is_present(asker):
@@ -160,7 +164,8 @@ class Simulation(State):
     def begin_step(self, arrivals: int) -> None:
         self.network.now += 1
         self.is_lined_up = False
-        self.admit(arrivals)
+        self.network.admit(arrivals)
+        self.welcome()
         if self.departures.happen:
             self._see_off_leavers()
         if self.inbox.size > 0:
@@ -207,19 +212,32 @@ class Simulation(State):
 
     # Where the agents step in
 
+    usual_choose, usual_request, usual_consider = choose, request, consider
+
+    def perform(self, part: int, asker: int, recipient: int) -> int:
+        """Play one part as the policies say. It is the one way back in for an agent's methods."""
+        if part == TAKE_TURN:
+            self.take_turn(asker)
+            return 0
+        if part == CHOOSE:
+            return self.usual_choose(asker)
+        if part == REQUEST:
+            return self.usual_request(asker, recipient)
+        if part == CONSIDER:
+            return self.usual_consider(asker, recipient)
+        return self.has_room(1, 1) if part == CHECK_ROOM else self.advance()
+
     def hand_over(self, asker: int) -> None:
         self.take_turn(asker)
 
-    def admit(self, arrivals: int) -> None:
-        self.network.admit(arrivals)
+    def welcome(self) -> None:
+        pass
 
     def see_off(self, person: int) -> None:
         self.network.remove(person)
 
     def look_ahead(self) -> None:
         """Start to load what later turns will read. Cache misses are most of a turn's cost."""
-        if not self.target.foresees:
-            return
         requests = min(self.schedule.friends_wanted, LOOK_AHEAD)
         self._aim_foresight(2 * LOOK_AHEAD)
         for request in range(requests):

@@ -36,10 +36,10 @@ class State:
     derived: ClassVar[frozenset[str]] = frozenset()
 
     def __getstate__(self) -> dict[str, Any]:
+        kept = {name: getattr(self, name) for name in vars(self) if name not in self.derived}
         return {
             name: np.asarray(value) if isinstance(value, memoryview) else value
-            for name, value in vars(self).items()
-            if name not in self.derived
+            for name, value in kept.items()
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -83,6 +83,12 @@ def widened(column: Any, size: int, used: int) -> Any:
 def out_of_line(method: Function) -> Function:
     """Mark a rare path. Inlining those makes compiles slow and the hot loop no faster."""
     method.out_of_line = True  # type: ignore[attr-defined]
+    return method
+
+
+def in_python(method: Function) -> Function:
+    """Mark a method that is never compiled. Compiled code calls it as it is."""
+    method.in_python = True  # type: ignore[attr-defined]
     return method
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from abm.engine.state import in_python
 from abm.errors import InputError
 from abm.policy import Chance, Policy
 
@@ -69,6 +70,7 @@ class Function(Decay):
 
     is_listed: ClassVar[bool] = False
 
+    @in_python
     def at(self, age: int) -> float:
         try:
             weight = float(self.function(age))

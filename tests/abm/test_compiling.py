@@ -7,7 +7,7 @@ import pytest
 from support import assert_same, crowd, model
 
 import abm
-from abm.engine import compiler
+from abm.engine.block import Block
 from abm.policies import Accept, Weighted, answer, caps, schedule, target, wealth
 
 LIMITS = np.array([0.0, 1.0])
@@ -71,9 +71,8 @@ def test_a_rule_that_strays_or_raises_gets_an_error_and_no_crash(parameters, err
         own(**parameters).run()
 
 
-def test_changing_a_parameter_never_recompiles(monkeypatch):
+def test_changing_a_parameter_never_recompiles():
     programs = set()
-    monkeypatch.setattr(compiler, "_entry_point", programs.add)
     for variant in (0, 1):
         running = model(
             arrivals=crowd(10 + variant),
@@ -91,7 +90,7 @@ def test_changing_a_parameter_never_recompiles(monkeypatch):
             steps=3 + variant,
             engine="compiled",
         )
-        compiler.Compiled(running.crowd.runner.simulation)
+        programs.add(Block(running.crowd.runner.simulation).root_type)
     assert len(programs) == 1
 
 
@@ -193,3 +192,19 @@ def test_rules_that_write_or_that_do_nothing_are_refused():
         model(arrivals=crowd(9), accept=Generous(), steps=1)
     with pytest.raises(ValueError, match="would never block"):
         Misspelt()
+
+
+@pytest.mark.filterwarnings("ignore:Agents drive")
+def test_a_rule_that_is_no_plain_method_is_never_passed_over():
+    class Closed(caps.Friends):
+        @staticmethod
+        def may_ask(network, person):
+            return False
+
+    class Hidden(Weighted):
+        weight = staticmethod(lambda network, person: network.degree[person] + 1)
+
+    history = model(arrivals=crowd(9), caps=[Closed()], steps=1, engine="auto").run()
+    assert len(history.friendships) == 0
+    with pytest.raises(abm.InputError, match="plain method"):
+        model(arrivals=crowd(9), target=Hidden(), steps=1)

@@ -1,0 +1,172 @@
+"""Lay a tree of Python objects out in one block of memory, for compiled code to work on.
+
+Each attribute gets a cell. Parameters are cells too, so changing one never recompiles.
+"""
+
+import hashlib
+from functools import cache, cached_property
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from abm.engine.callbacks import PythonMethod, live_class
+from abm.engine.lowering import (
+    LAYOUTS,
+    WORD,
+    ColumnType,
+    Layout,
+    ObjectType,
+    word_code,
+)
+from abm.engine.methods import UsersMethod, own_method
+from abm.engine.rule_code import RuleCode, is_users, read_code
+from abm.engine.state import State
+from abm.errors import RunError
+from abm.policy import Policy
+
+_COLUMN_TYPES = {
+    np.dtype(dtype): ColumnType(numba.from_dtype(dtype))
+    for dtype in (np.int32, np.int64, np.float64)
+}
+
+
+class CannotCompileError(Exception):
+    """A rule uses Python that Numba cannot compile. The message says which and where."""
+
+
+def _attributes(owner: State | Policy, code: RuleCode) -> dict[str, Any]:
+    if isinstance(owner, State):
+        return vars(owner)
+    # A policy is frozen, so its properties and class constants are parameters like any other.
+    names = (code.names | owner.interface) - code.methods.keys()
+    offered = (name for name in sorted(names) if not hasattr(Policy, name))
+    return {name: getattr(owner, name) for name in offered if hasattr(owner, name)}
+
+
+@cache
+def _type_name(class_name: str, *code_and_shape: Any) -> str:
+    return f"{class_name}_{hashlib.sha256(repr(code_and_shape).encode()).hexdigest()[:24]}"
+
+
+_object_type = cache(ObjectType)
+
+
+class Block:
+    """A tree of objects laid out in memory. With `own_only`, users' methods stay Python."""
+
+    def __init__(self, root: State, own_only: bool = False, replaces: "Block | None" = None):
+        self._own_only = own_only
+        self._first_values: list[int] = []
+        self._kept_alive: list[object] = []  # all that the cells point to
+        self._numbers: list[tuple[State, str, int, type]] = []
+        self.root_type: ObjectType = self._lay_out(root)
+        self._cells: np.ndarray = np.array(self._first_values, np.int64)
+        if replaces is not None:
+            if replaces.root_type != self.root_type:
+                raise RunError("A policy changed its class in mid-step. Use model.intervene.")
+            replaces._cells[:] = self._cells
+            self._cells = replaces._cells
+        self.address = self._cells.ctypes.data
+
+    @cached_property
+    def _places(self) -> dict[State, dict[str, tuple[Any, int, type]]]:
+        whole, real = self._cells.data, self._cells.view(np.float64).data
+        places: dict[State, dict[str, tuple[Any, int, type]]] = {}
+        for owner, name, cell, kind in self._numbers:
+            places.setdefault(owner, {})[name] = (real if kind is float else whole, cell, kind)
+        return places
+
+    @cached_property
+    def _live_classes(self) -> dict[State, type]:
+        return {owner: live_class(type(owner), places) for owner, places in self._places.items()}
+
+    def copy_in(self) -> None:
+        for owner, places in self._places.items():
+            attributes = vars(owner)
+            for name, (view, cell, _) in places.items():
+                view[cell] = attributes[name]
+
+    def copy_out(self) -> None:
+        for owner, places in self._places.items():
+            attributes = vars(owner)
+            for name, (view, cell, kind) in places.items():
+                attributes[name] = kind(view[cell])
+
+    def go_live(self) -> None:
+        """Make the objects read and write the cells themselves, until `stop_living`."""
+        self.copy_in()
+        for owner, live in self._live_classes.items():
+            owner.__class__ = live
+
+    def stop_living(self) -> None:
+        for owner, live in self._live_classes.items():
+            owner.__class__ = live.__bases__[0]
+        self.copy_out()
+
+    def _lay_out(self, owner: State | Policy) -> ObjectType:
+        cls: type = type(owner)
+        if self._own_only and isinstance(owner, State) and is_users(cls):
+            raise CannotCompileError(f"{cls.__name__} keeps state of its own")
+        code = read_code(cls, own_only=self._own_only)
+        start = self._point_to(owner)
+        fields = {}
+        for name, value in _attributes(owner, code).items():
+            cell = len(self._first_values)
+            if (kind := self._place(value)) is not None:
+                fields[name] = (cell - start, kind)
+                if isinstance(owner, State) and isinstance(value, int | float):
+                    self._numbers.append((owner, name, cell, type(value)))
+        in_python = {}
+        for name in code.left_to_python:
+            in_python[name] = PythonMethod(code.methods[name], len(self._first_values) - start)
+            self._point_to(in_python[name].bound(getattr(owner, name)))
+        # Switches that a class fixes are compiled in, which removes the branches not taken.
+        switches = {
+            name: value
+            for name in getattr(owner, "interface", ())
+            if name in fields and isinstance(value := getattr(cls, name, None), bool)
+        }
+        shape = (*fields.items(),), (*sorted(switches.items()),), (*in_python,)
+        name = _type_name(cls.__name__, code.digest, *shape)
+        if name not in LAYOUTS or is_users(cls):
+            # Renewed for a user's class: its namesake's constants may have changed since.
+            methods = {
+                key: UsersMethod(method, name) if is_users(method) else own_method(method)
+                for key, method in code.methods.items()
+            }
+            LAYOUTS[name] = Layout(fields, switches, methods | in_python)
+        return _object_type(name)
+
+    def _point_to(self, python_object: object) -> int:
+        self._kept_alive.append(python_object)
+        self._first_values.append(id(python_object))
+        return len(self._first_values) - 1
+
+    def _place(self, value: Any) -> Any:
+        """Give a value its cells and return its type, or None if compiled code cannot hold it."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, State | Policy):
+            return self._lay_out(value)
+        if value is None:
+            return types.none
+        if isinstance(value, str):
+            self._first_values.append(word_code(value))
+            return WORD
+        if isinstance(value, float):
+            self._first_values.append(int(np.float64(value).view(np.int64)))
+            return types.float64
+        if isinstance(value, int) and abs(value) < 2**63:
+            self._first_values.append(value)
+            return types.boolean if isinstance(value, bool) else types.int64
+        if isinstance(value, tuple | list) and all(isinstance(item, int | float) for item in value):
+            value = np.array(value)
+        if isinstance(value, memoryview | np.ndarray):
+            column = np.asarray(value)
+            if column.ndim == 1 and column.flags.c_contiguous and column.dtype in _COLUMN_TYPES:
+                self._kept_alive.append(column)
+                self._first_values += [column.ctypes.data, len(column)]
+                return _COLUMN_TYPES[column.dtype]
+        return None

@@ -1,0 +1,80 @@
+"""Let compiled code call Python, and let that Python see the state as it is at that moment."""
+
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import box
+
+from abm.engine.lowering import BYTE, ObjectType, load_attribute
+from abm.engine.state import yes_or_no
+
+#: By a method's declared result: its type in compiled code, and what makes sure of that.
+_RESULTS: dict[Any, tuple[Any, Callable[[Any], Any] | None]] = {
+    bool: (types.boolean, yes_or_no),
+    int: (types.int64, operator.index),
+    float: (types.float64, float),
+    tuple[int, int]: (types.UniTuple(types.int64, 2), lambda two: (*map(operator.index, two),)),
+    type(None): (types.none, None),
+}
+
+
+class PythonMethod:
+    """A method that stays Python. The cell at `offset` holds the address of what `bound` gives."""
+
+    def __init__(self, declaration: Callable[..., Any], offset: int) -> None:
+        self._declared, self._offset = get_type_hints(declaration)["return"], offset
+        self._parameters = inspect.signature(declaration)
+
+    def bound(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        _, checked = _RESULTS.get(self._declared, (None, None))
+        return method if checked is None else lambda *args: checked(method(*args))
+
+    def signature(self, context: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return _RESULTS[self._declared][0](*args).replace(pysig=self._parameters)
+
+    def call(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        python = context.get_python_api(builder)
+        method = load_attribute(builder, args[0], self._offset, BYTE.as_pointer())
+        boxed = list(map(python.from_native_value, signature.args[1:], args[1:]))
+        returned = python.call_function_objargs(method, boxed)
+        for argument in boxed:
+            python.decref(argument)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, returned)):
+            context.call_conv.return_exc(builder)
+        result = python.to_native_value(signature.return_type, returned)
+        python.decref(returned)
+        with cgutils.if_unlikely(builder, result.is_error):
+            context.call_conv.return_exc(builder)
+        return result.value
+
+
+def _box_object(kind: ObjectType, base: Any, boxing: Any) -> Any:
+    """Return the Python object itself, whose address is in its first cell."""
+    owner = load_attribute(boxing.builder, base, 0, BYTE.as_pointer())
+    boxing.pyapi.incref(owner)
+    return owner
+
+
+box(ObjectType)(_box_object)
+
+
+def live_class(cls: type, cells: dict[str, tuple[Any, int, type]]) -> type:
+    """Return a subclass whose numbers are the very cells that compiled code is using."""
+
+    def live(view: Any, cell: int, kind: type) -> property:
+        def write(_: object, value: Any) -> None:
+            view[cell] = value
+
+        return property(
+            (lambda _: view[cell] != 0) if kind is bool else lambda _: view[cell], write
+        )
+
+    def as_plain_class(owner: Any) -> tuple[Any, ...]:
+        return object.__new__, (cls,), owner.__getstate__()
+
+    numbers = {name: live(*place) for name, place in cells.items()}
+    return type(cls.__name__, (cls,), numbers | {"__reduce__": as_plain_class})
