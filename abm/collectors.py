@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,8 +43,12 @@ def _table(columns: dict[str, Any]) -> pd.DataFrame:
 
 
 def _copy(column: Any) -> np.ndarray:
-    copy = zeros(len(column), np.asarray(column).dtype)
-    copy[:] = column
+    """Copy a column. One that holds a single value throughout takes no memory."""
+    values = np.asarray(column)
+    if len(values) and values[0] == values[-1] and values.min() == values.max():
+        return np.broadcast_to(values[0], len(values))
+    copy = zeros(len(values), values.dtype)
+    copy[:] = values
     return copy
 
 
@@ -92,10 +97,8 @@ def _steps(runner: Runner) -> pd.DataFrame:
         for code, name in enumerate(runner.outcomes)
         if has_inbox or not ALREADY_ASKED <= code < FIRST_CAP
     }
-    requests = zeros(now, np.int32)
-    for counts in outcomes.values():
-        if counts is not none:
-            requests += counts
+    occurring = [counts for counts in outcomes.values() if counts is not none]
+    requests = reduce(np.add, occurring or [none])
     departures = none
     if network.population < network.joined:
         left = np.bincount(np.asarray(network.leave_time)[: network.joined], minlength=now + 1)

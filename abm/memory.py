@@ -17,6 +17,9 @@ def free_dead_models() -> None:
     global _least_in_use
     in_use = psutil.Process().memory_info().rss
     if in_use > _least_in_use + _TOLERATED_GROWTH:
+        gc.collect(1)  # the young objects first, which takes a hundredth of the time
+        in_use = psutil.Process().memory_info().rss
+    if in_use > _least_in_use + _TOLERATED_GROWTH:
         gc.collect()
         _least_in_use = psutil.Process().memory_info().rss
     _least_in_use = min(_least_in_use, in_use)

@@ -122,11 +122,11 @@ class Block:
         for name in code.left_to_python:
             in_python[name] = PythonMethod(code.methods[name], len(self._first_values) - start)
             self._point_to(in_python[name].bound(getattr(owner, name)))
-        # Switches that a class fixes are compiled in, which removes the branches not taken.
+        # Numbers that a class fixes are compiled in, which removes the branches not taken.
         switches = {
             name: value
             for name in getattr(owner, "interface", ())
-            if name in fields and isinstance(value := getattr(cls, name, None), bool)
+            if name in fields and isinstance(value := getattr(cls, name, None), int)
         }
         shape = (*fields.items(),), (*sorted(switches.items()),), (*in_python,)
         name = _type_name(cls.__name__, code.digest, *shape)

@@ -76,16 +76,17 @@ class ByWeight(Sampler):
                     return person
         return self._draw_from_tree(network, asker, luck)
 
-    def foresee(self, network: Network, luck: Luck) -> None:
-        if self.is_degree:
-            prefetch(network.ends, luck.below(2 * network.rows + 1))
-        else:
-            self.sums.foresee(luck.random())
+    def foresee(self, network: Network, luck: Luck) -> int:
+        if not self.is_degree:
+            return self.sums.foresee(luck.random())
+        end = luck.probably_below(2 * network.rows)
+        prefetch(network.ends, end)
+        return end
 
-    def guess(self, network: Network, asker: int, luck: Luck) -> int:
-        if self.is_degree and network.rows > 0:
-            return network.ends[luck.below(2 * network.rows)]
-        return self.sums.find(luck.random())
+    def guess(self, network: Network, hint: int) -> int:
+        if not self.is_degree:
+            return self.sums.guess(hint)
+        return network.ends[hint] if 0 <= hint < len(network.ends) else NOBODY
 
     @out_of_line
     def spread(self, network: Network, asker: int, luck: Luck, share: float, tally: Tally) -> None:

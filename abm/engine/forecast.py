@@ -41,6 +41,7 @@ class Forecast:
         arrivals, population = planned, planned.astype(np.int64)
         population[0] += present
         np.cumsum(population, out=population)
+        people = int(population[-1]) - present
         leaving = settings.departures.forecast()
         if leaving > 0:
             population = np.minimum(population, max(present, planned.max() / leaving))
@@ -48,7 +49,7 @@ class Forecast:
             population = np.minimum(population, max(present, settings.arrivals.ceiling))
             vacancies = np.diff(population, prepend=present) + leaving * population
             arrivals = np.minimum(planned, vacancies)
-        people = int(arrivals.sum(dtype=float))
+            people = int(arrivals.sum(dtype=float))
         everyone = present + people
 
         activity = sum(group.share * group.activity for group in settings.groups.values())

@@ -53,10 +53,9 @@ class PairSet(State):
 
 
 class Chains(State):
-    """Friendships, each filed under the newer of its two people, for those from `first_person`."""
+    """Friendships, each filed under the newer of its two people."""
 
-    def __init__(self, people: int, rows: int, first_person: int) -> None:
-        self.first_person = first_person
+    def __init__(self, people: int, rows: int) -> None:
         # The low half holds the latest row, plus 1. The high half has a bit set for each friend,
         # which answers most lookups without a walk.
         self.heads = ints(people, np.int64)

@@ -40,7 +40,7 @@ class Layout:
     """Where an object's attributes lie, in 8-byte cells, and its methods ready to compile."""
 
     fields: dict[str, tuple[int, Any]]
-    constants: dict[str, bool]
+    constants: dict[str, int]
     methods: dict[str, Any]
 
 
@@ -127,8 +127,6 @@ class _ObjectAttributes(AttributeTemplate):
         layout = LAYOUTS[owner.name]
         if name in layout.fields:
             return layout.fields[name][1]
-        if name in layout.constants:
-            return types.boolean
         if name in layout.methods:
             return types.BoundFunction(_method_template(name), owner)
         return None
@@ -154,9 +152,9 @@ def _method_template(name: str) -> type:
 
 def _get_attribute(context: Any, builder: Any, owner: ObjectType, base: Any, name: str) -> Any:
     layout = LAYOUTS[owner.name]
-    if name in layout.constants:
-        return context.get_constant(types.boolean, layout.constants[name])
     offset, kind = layout.fields[name]
+    if name in layout.constants:
+        return context.get_constant(kind, layout.constants[name])
     if isinstance(kind, ObjectType):
         return builder.bitcast(_cell(builder, base, INT64(offset), INT64), BYTE.as_pointer())
     if isinstance(kind, ColumnType):

@@ -17,6 +17,9 @@ _PERSON_COLUMNS = (
     "ruled_out_in",
 )
 
+_NO_INDEX, _CHAINS, _TABLE = range(3)
+_FEW_ROWS = 16
+
 
 class Network(State):
     """What a rule can know. People are numbers, from 0 in order of joining.
@@ -38,6 +41,7 @@ class Network(State):
     roster_size: int
     roster_through: int
     pairs: PairSet
+    pair_index: int
 
     if TYPE_CHECKING:
 
@@ -63,6 +67,7 @@ class Network(State):
         self.turn = 0
         self.ruled_out_in = ints(0, "int64")  # the last turn in which each person refused
         self.last_turn_with_refusals = -1
+        self.last_candidate = NOBODY
         self.rewritten = False  # whether anyone's wealth or trait was ever changed
         self.effort = 0  # work since Python last had control, in rough units of one request
         self._reset_indexes()
@@ -96,14 +101,25 @@ class Network(State):
         return self.friend_lists.of(person)
 
     def are_friends(self, person: int, other: int) -> bool:
+        # Each way serves until it first cannot, and then the next and costlier one takes over.
+        if self.pair_index == _NO_INDEX:
+            # Someone who has just made all their friends has them in the record's last rows.
+            row = self.rows - self.degree[person]
+            if self.ended_rows == 0 and self.degree[person] <= _FEW_ROWS:
+                while row < self.rows and self.ends[2 * row] == person:
+                    if self.ends[2 * row + 1] == other:
+                        return True
+                    row += 1
+                if row == self.rows:
+                    return False
+            self._index_pairs(_CHAINS)
         older, newer = min(person, other), max(person, other)
-        if not self.keeps_pairs:
+        if self.pair_index == _CHAINS:
             # While every request involves a newcomer, their short chains beat any table.
-            is_newcomer = self.join_time[newer] == self.now and newer >= self.chains.first_person
-            if is_newcomer and self.chains.are_short():
+            if self.join_time[newer] == self.now and self.chains.are_short():
                 row = self.chains.last_row(older, newer, self.ends)
                 return row != NOBODY and self.ended_at[row] == 0
-            self._hash_pairs()
+            self._index_pairs(_TABLE)
         return self.pairs.has(older, newer)
 
     def mutual_friends(self, person: int, other: int) -> int:
@@ -122,7 +138,14 @@ class Network(State):
             return False
         if self.last_turn_with_refusals == self.turn and self.ruled_out_in[person] == self.turn:
             return False
-        return not self.are_friends(asker, person)
+        if self.are_friends(asker, person):
+            return False
+        self.last_candidate = asker << 32 | person
+        return True
+
+    def is_known_stranger(self, asker: int, person: int) -> bool:
+        """Say whether `is_candidate` has just found so, which spares looking them up again."""
+        return self.last_candidate == asker << 32 | person
 
     # What the turn protocol does
 
@@ -145,10 +168,8 @@ class Network(State):
         self.degree[asker] += 1
         self.degree[recipient] += 1
         self.rows += 1
-        if self.keeps_pairs:
-            self.pairs.add(min(asker, recipient), max(asker, recipient))
-        else:
-            self.chains.add(min(asker, recipient), max(asker, recipient), row)
+        self.last_candidate = NOBODY
+        self._index_pair(min(asker, recipient), max(asker, recipient), row)
         if self.keeps_friends:
             self._list(row, True, self.keeps_rows)
 
@@ -170,7 +191,7 @@ class Network(State):
         self.ended_at[row] = self.now
         self.ended_rows += 1
         pair = self.ends[2 * row : 2 * row + 2]
-        if self.keeps_pairs:
+        if self.pair_index == _TABLE:
             self.pairs.remove(min(pair[0], pair[1]), max(pair[0], pair[1]))
         for person in pair:
             # The gap is closed when the list is next read, so a hub pays once for many leavers.
@@ -186,14 +207,13 @@ class Network(State):
         self.changes += 1
 
     def foresee(self, asker: int, recipient: int, reads_wealth: bool) -> None:
-        if recipient != NOBODY:
-            prefetch(self.degree, asker)
-            prefetch(self.degree, recipient)
-            if reads_wealth:
-                prefetch(self.wealth, asker)
-                prefetch(self.wealth, recipient)
-            if self.keeps_pairs:
-                self.pairs.foresee(min(asker, recipient), max(asker, recipient))
+        prefetch(self.degree, asker)
+        prefetch(self.degree, recipient)
+        if reads_wealth:
+            prefetch(self.wealth, asker)
+            prefetch(self.wealth, recipient)
+        if self.pair_index == _TABLE:
+            self.pairs.foresee(min(asker, recipient), max(asker, recipient))
 
     # Indexes. Each is filled on first use and depends only on the record, never on the order of
     # past events, so it can be thrown away at any time.
@@ -211,13 +231,19 @@ class Network(State):
                 kept += self.leave_time[person] == 0
             self.roster_size = kept
 
+    def _index_pair(self, older: int, newer: int, row: int) -> None:
+        if self.pair_index == _TABLE:
+            self.pairs.add(older, newer)
+        elif self.pair_index == _CHAINS:
+            self.chains.add(older, newer, row)
+
     @out_of_line
-    def _hash_pairs(self) -> None:
-        self.keeps_pairs = True
+    def _index_pairs(self, index: int) -> None:
+        self.pair_index = index
         for row in range(self.rows):
             if self.ended_at[row] == 0:
                 asker, recipient = self.ends[2 * row], self.ends[2 * row + 1]
-                self.pairs.add(min(asker, recipient), max(asker, recipient))
+                self._index_pair(min(asker, recipient), max(asker, recipient), row)
 
     @out_of_line
     def _list(self, row: int, friends: bool, rows: bool) -> None:
@@ -259,8 +285,8 @@ class Network(State):
     def _reset_indexes(self) -> None:
         people, rows = len(self.degree), len(self.formed_at)
         self.roster, self.roster_size, self.roster_through = ints(people), 0, 0
-        self.pairs, self.keeps_pairs = PairSet(min(rows, people * people // 2)), False
-        self.chains = Chains(people, rows, first_person=self.joined)
+        self.pairs, self.pair_index = PairSet(min(rows, people * people // 2)), _NO_INDEX
+        self.chains = Chains(people, rows)
         self.friend_lists, self.keeps_friends = Lists(people, 2 * rows), False
         self.row_lists, self.keeps_rows = Lists(people, 2 * rows), False
         self.changed, self.changes = ints(people + 1), 0  # a ring

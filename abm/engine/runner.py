@@ -13,6 +13,7 @@ import numpy as np
 from abm.engine.block import CannotCompileError
 from abm.engine.compiler import Compiled, PartlyCompiled
 from abm.engine.forecast import Forecast, check_fits, forecast_rest
+from abm.engine.foresight import Foresight
 from abm.engine.guards import Guard, RecentRequests, Unguarded
 from abm.engine.inbox import Inbox
 from abm.engine.ledger import OUTCOMES
@@ -257,7 +258,7 @@ class Runner:
         queue.sampler = phase.schedule.askers(network)
         simulation.target = phase.target.sampler(network)
         simulation.schedule, simulation.accept = phase.schedule, phase.accept
-        simulation.accept_reads_wealth = "wealth" in read_code(type(phase.accept)).names
+        simulation.foresight = Foresight(self.seed, "wealth" in read_code(type(phase.accept)).names)
         simulation.redirects = phase.redirects()
         simulation.departures, simulation.leavers = phase.departures, ints(len(network.degree))
 

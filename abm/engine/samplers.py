@@ -72,11 +72,12 @@ class Sampler(State):
                 self.tally.chance[person] = 0.0
         return self.tally.take(luck.random())
 
-    def foresee(self, network: Network, luck: Luck) -> None:
-        """Prefetch what a draw with this luck will read."""
+    def foresee(self, network: Network, luck: Luck) -> int:
+        """Prefetch what a draw with this luck will read, and return a hint for `guess`."""
+        return 0
 
-    def guess(self, network: Network, asker: int, luck: Luck) -> int:
-        """Say whom a draw with this luck will probably give, if that is cheap to tell."""
+    def guess(self, network: Network, hint: int) -> int:
+        """Say whom that draw will probably give, if that is cheap to tell. Any answer is safe."""
         return NOBODY
 
 
@@ -107,8 +108,11 @@ class Anyone(Sampler):
     def chance_of(self, network: Network, person: int) -> float:
         return 1 / network.population
 
-    def guess(self, network: Network, asker: int, luck: Luck) -> int:
-        return luck.below(network.joined)
+    def foresee(self, network: Network, luck: Luck) -> int:
+        return luck.probably_below(network.joined)
+
+    def guess(self, network: Network, hint: int) -> int:
+        return hint
 
 
 class TwoSteps(Sampler):
@@ -169,16 +173,15 @@ class Either(Sampler):
         first = self.first.reach(network, asker) if self.chance > 0 else 0
         return first + (self.second.reach(network, asker) if self.chance < 1 else 0)
 
-    def foresee(self, network: Network, luck: Luck) -> None:
+    def foresee(self, network: Network, luck: Luck) -> int:
         if luck.random() < self.chance:
-            self.first.foresee(network, luck)
-        else:
-            self.second.foresee(network, luck)
+            return 2 * self.first.foresee(network, luck)
+        return 2 * self.second.foresee(network, luck) + 1
 
-    def guess(self, network: Network, asker: int, luck: Luck) -> int:
-        if luck.random() < self.chance:
-            return self.first.guess(network, asker, luck)
-        return self.second.guess(network, asker, luck)
+    def guess(self, network: Network, hint: int) -> int:
+        if hint % 2 == 0:
+            return self.first.guess(network, hint // 2)
+        return self.second.guess(network, hint // 2)
 
 
 class Thinned(Sampler):
@@ -188,6 +191,7 @@ class Thinned(Sampler):
         super().__init__(network)
         self.base, self.rule = base, rule
         self.liked = Tally(len(network.degree))
+        self.foresees = base.foresees
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         tries = 0
@@ -211,6 +215,12 @@ class Thinned(Sampler):
 
     def reach(self, network: Network, asker: int) -> int:
         return self.base.reach(network, asker)
+
+    def foresee(self, network: Network, luck: Luck) -> int:
+        return self.base.foresee(network, luck)
+
+    def guess(self, network: Network, hint: int) -> int:
+        return self.base.guess(network, hint)
 
     @out_of_line
     def _gather(self, network: Network, asker: int, luck: Luck) -> None:

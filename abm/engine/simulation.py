@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from abm.engine.foresight import Foresight
 from abm.engine.guards import Unguarded
 from abm.engine.inbox import ASKER, COUNTER, KEY, RECIPIENT, NoInbox
 from abm.engine.ledger import (
@@ -29,30 +30,28 @@ DONE, PAUSED, NEEDS_ROOM = range(3)
 #: What `perform` can do.
 ADVANCE, TAKE_TURN, CHOOSE, REQUEST, CONSIDER, CHECK_ROOM = range(6)
 
-#: How many turns pass while one load from memory is under way.
-LOOK_AHEAD = 8
-
 
 class Simulation(State):
     """The state of a run and the policies in force. `Runner` equips it."""
 
-    derived = frozenset({"target", "leavers"})
+    derived = frozenset({"target", "leavers", "foresight"})
 
     schedule: Any
     accept: Any
     departures: Any
     target: Sampler
     caps: Unguarded
+    foresight: Foresight
 
     def __init__(self, seed: int, traits: tuple[str, ...], record_requests: bool) -> None:
         self.network = Network(traits)
         self.ledger = Ledger(record_requests)
         self.queue = Queue(seed)
         self.inbox = NoInbox()
-        self.luck, self.foresight = Luck(seed), Luck(seed)
+        self.luck = Luck(seed)
         self.planned_arrivals, self.ceiling = ints(), 0
         self.last_step = self.effort_allowed = self.shortfall = 0
-        self.leavers, self.accept_reads_wealth = ints(), False
+        self.leavers = ints()
         self.is_lined_up, self.redirects, self.looks_ahead = True, False, False
 
     # A turn
@@ -98,7 +97,8 @@ class Simulation(State):
             return NO_CANDIDATE
         if recipient == asker:
             return SELF
-        if self.network.are_friends(asker, recipient):
+        is_stranger = self.schedule.persists and self.network.is_known_stranger(asker, recipient)
+        if not is_stranger and self.network.are_friends(asker, recipient):
             return ALREADY_FRIENDS
         if sending and self.inbox.holds(asker, recipient):
             return ALREADY_ASKED
@@ -141,10 +141,11 @@ class Simulation(State):
                     return NEEDS_ROOM
                 self.is_lined_up = True
             if queue.served < queue.size:
-                if not self.has_room(self.schedule.friends_wanted, self.schedule.most_requests):
+                wanted = self.schedule.friends_wanted
+                if not self.has_room(wanted, self.schedule.most_requests):
                     return NEEDS_ROOM
                 if self.looks_ahead:
-                    self.look_ahead()
+                    self.foresight.look_ahead(network, queue, self.target, wanted)
                 asker, ticket = queue.person(queue.served), queue.ticket(queue.served)
                 queue.served += 1
                 if network.is_present(asker):
@@ -235,29 +236,3 @@ class Simulation(State):
 
     def see_off(self, person: int) -> None:
         self.network.remove(person)
-
-    def look_ahead(self) -> None:
-        """Start to load what later turns will read. Cache misses are most of a turn's cost."""
-        requests = min(self.schedule.friends_wanted, LOOK_AHEAD)
-        self._aim_foresight(2 * LOOK_AHEAD)
-        for request in range(requests):
-            self.foresight.start_stage(2 * request + 1)
-            self.target.foresee(self.network, self.foresight)
-        asker = self._aim_foresight(LOOK_AHEAD)
-        for request in range(requests):
-            self.foresight.start_stage(2 * request + 1)
-            recipient = self.target.guess(self.network, asker, self.foresight)
-            self.network.foresee(asker, recipient, self.accept_reads_wealth)
-
-    def _aim_foresight(self, distance: int) -> int:
-        queue, step = self.queue, self.network.now
-        place = queue.served + distance
-        if place < queue.size:
-            asker, ticket = queue.person(place), queue.ticket(place)
-        else:
-            # Past this step's line, suppose that newcomers keep coming and asking as they do now.
-            beyond = place - queue.size
-            asker, ticket = self.network.joined + beyond, 1
-            step += 1 + (beyond if queue.size == 1 else beyond // queue.size)
-        self.foresight.turn_to(TURN, step, asker, ticket)
-        return asker

@@ -49,8 +49,14 @@ class RunningSums(State):
                 self.guide[last_cell] -= (_PLACES - place) << 16 * ends_before
         self.guided, self.places = self.size, int(self.total * self.places_per_unit)
 
-    def foresee(self, fraction: float) -> None:
-        prefetch(self.guide, int(fraction * self.total * self.places_per_unit) >> _PLACE_BITS)
+    def foresee(self, fraction: float) -> int:
+        scaled = int(fraction * self.total * self.places_per_unit)
+        prefetch(self.guide, scaled >> _PLACE_BITS)
+        return scaled
+
+    def guess(self, scaled: int) -> int:
+        entry = self.guide[scaled >> _PLACE_BITS]
+        return (entry >> 32) + (scaled & (_PLACES - 1) > entry & 0xFFFF)
 
     def draw(self, luck: Luck) -> int:
         """Return ``find(luck.random())``. In a small table, whole numbers mostly tell it sooner."""

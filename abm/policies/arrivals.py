@@ -42,10 +42,11 @@ class Arrivals(Policy):
             raise InputError(
                 f"{type(self).__name__}.expected must return a number, zero or more, for each step."
             )
-        expected = expected.astype(float)
+        expected = expected.astype(float, copy=bool(self.bursts))
         for burst in self.bursts:
             expected[burst.step - 1 : burst.step - 1 + burst.length] += burst.people / burst.length
-        np.minimum(expected, MOST + 1.0, out=expected)
+        if expected.max(initial=0) > MOST:
+            expected = np.minimum(expected, MOST + 1.0)
         whole = expected.astype(np.int32)
         if (whole != expected).any():
             whole += np.diff(np.floor(np.cumsum(expected - whole) + 0.5), prepend=0).astype("int32")

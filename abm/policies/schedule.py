@@ -27,6 +27,9 @@ class Schedule(Policy):
 
     #: Whether a turn goes on, among strangers only, until `friends_wanted` have been made.
     persists: ClassVar[bool] = False
+    friends_wanted: ClassVar[int] = 1
+    #: Unless a turn persists, only caps refuse, when blocked requests are redirected.
+    refusals_borne: ClassVar[int] = 100
 
     @abstractmethod
     def line_up(self, network: Network, queue: Queue, luck: Luck) -> None:
@@ -39,14 +42,6 @@ class Schedule(Policy):
     def forecast(self, arrivals: np.ndarray, population: np.ndarray) -> np.ndarray:
         """Return about how many turns each step will have, so that memory can be planned."""
         return population
-
-    @cached_property
-    def friends_wanted(self) -> int:
-        return 1
-
-    @cached_property
-    def refusals_borne(self) -> int:
-        return 100  # only ever by caps, when blocked requests are redirected
 
     @cached_property
     def most_requests(self) -> int:
@@ -76,11 +71,11 @@ class Newcomers(Schedule):
         return arrivals
 
     @cached_property
-    def friends_wanted(self) -> int:
+    def friends_wanted(self) -> int:  # type: ignore[override]
         return self.friends
 
     @cached_property
-    def refusals_borne(self) -> int:
+    def refusals_borne(self) -> int:  # type: ignore[override]
         return self.patience
 
 
