@@ -1,4 +1,4 @@
-"""Each policy's cost per request, at two sizes ten times apart.
+"""Each policy's cost per request, and the same with ten times the arrivals or the steps.
 
 Run with: python -m benchmarks.scaling [NAME ...]
 """
@@ -8,14 +8,18 @@ import sys
 import abm
 from benchmarks.timing import best_time
 
-SIZES = (50_000, 500_000)
-STEPS = 10
+#: People a step, and steps.
+SIZES = ((5_000, 10), (50_000, 10), (200, 30), (200, 300))
 GROUPS = {"few": {"share": 0.1, "activity": 1.5}, "many": {"share": 0.9}}
 HUBS = {"wealth": {"kind": "pareto", "alpha": 1.5, "high": 10**6}, "target": "wealth"}
 CASES = {
     "plain": {},
     "schedule: by wealth": {"schedule": {"kind": "everyone", "order": "wealth"}},
     "schedule: fading": {"schedule": "fading"},
+    "schedule: bursty": {"schedule": "bursty"},
+    "schedule: sample by wealth": {
+        "schedule": {"kind": "sample", "per_step": 10_000, "by": "wealth"}
+    },
     "schedule: newcomers": {"schedule": "newcomers"},
     "target: degree": {"target": "degree", "schedule": "newcomers"},
     "target: degree squared": {
@@ -40,10 +44,10 @@ CASES = {
 }
 
 
-def nanoseconds_a_request(people: int, changes: dict[str, object]) -> float:
+def nanoseconds_a_request(per_step: int, steps: int, changes: dict[str, object]) -> float:
     def run() -> abm.FriendshipModel:
-        shared = {"arrivals": {"kind": "constant", "per_step": people / STEPS}, "wealth": "pareto"}
-        model = abm.FriendshipModel(**shared | changes, steps=STEPS, rng=1, engine="compiled")
+        shared = {"arrivals": {"kind": "constant", "per_step": per_step}, "wealth": "pareto"}
+        model = abm.FriendshipModel(**shared | changes, steps=steps, rng=1, engine="compiled")
         model.run()
         return model
 
@@ -52,8 +56,10 @@ def nanoseconds_a_request(people: int, changes: dict[str, object]) -> float:
 
 
 if __name__ == "__main__":
-    print(f"{'ns a request':40}" + "".join(f"{size:>10,}" for size in SIZES))
+    print(
+        f"{'ns a request':40}" + "".join(f"{f'{people} x {steps}':>12}" for people, steps in SIZES)
+    )
     for name, changes in CASES.items():
         if not sys.argv[1:] or any(word in name for word in sys.argv[1:]):
-            costs = (nanoseconds_a_request(size, changes) for size in SIZES)
-            print(f"{name:40}" + "".join(f"{cost:10,.0f}" for cost in costs), flush=True)
+            costs = (nanoseconds_a_request(*size, changes) for size in SIZES)
+            print(f"{name:40}" + "".join(f"{cost:12,.0f}" for cost in costs), flush=True)

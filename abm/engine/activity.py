@@ -7,7 +7,7 @@ import numpy as np
 from abm.engine.luck import Luck
 from abm.engine.network import Network
 from abm.engine.samplers import Sampler
-from abm.engine.state import floats
+from abm.engine.state import NOBODY, first_above, floats, ints
 
 _LARGEST_MEAN = 1e6  # that one Poisson draw takes
 
@@ -25,23 +25,24 @@ class ByActivity(Sampler):
         super().__init__(network)
         self.fade_by_age, self.sittings_by_step = fade_by_age.data, sittings_by_step.data
         self.exponent, self.drives, self.driven = exponent, floats(len(network.degree)), 0
-        self.sums = floats(len(network.degree))
+        # By place among those present: where each cohort starts, and its running sums of drive.
+        self.starts, self.cohorts = ints(len(network.joined_by) + 1), 0
+        self.sums, self.gone = floats(len(network.degree)), 0
+        self.cohort_sums = floats(len(network.joined_by))
 
     def count_sittings(self, network: Network, luck: Luck) -> int:
-        """Weigh everyone afresh, and draw the number of sittings in this step."""
+        """Weigh each cohort afresh, and draw the number of sittings in this step."""
         if self.sittings_by_step[network.now] == 0:
             return 0
-        for person in range(0 if network.rewritten else self.driven, network.joined):
-            self.drives[person] = math.pow(network.wealth[person], self.exponent)
-        self.driven = network.joined
-        mean, total, everyone = 0.0, 0.0, network.everyone()
-        for place in range(len(everyone)):
-            person = everyone[place]
-            fade = self.fade_by_age[network.age(person)]
-            mean += fade
-            total += fade * self.drives[person]
-            self.sums[place] = total
-        network.effort += network.population // 32
+        self._sum_drives(network)
+        mean, total = 0.0, 0.0
+        for cohort in range(self.cohorts):
+            first, stop = self.starts[cohort], self.starts[cohort + 1]
+            fade = self._fade(network, first)
+            mean += fade * (stop - first)
+            total += fade * self.sums[stop - 1]
+            self.cohort_sums[cohort] = total
+        network.effort += self.cohorts // 32
         mean *= self.sittings_by_step[network.now]
         sittings = 0
         while mean > 0:
@@ -50,12 +51,28 @@ class ByActivity(Sampler):
         return sittings
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
-        low, high = 0, network.population - 1
-        point = luck.random() * self.sums[high]
-        while low < high:
-            middle = (low + high) >> 1
-            if self.sums[middle] <= point:
-                low = middle + 1
-            else:
-                high = middle
-        return network.everyone()[low]
+        point = luck.random() * self.cohort_sums[self.cohorts - 1]
+        cohort = first_above(self.cohort_sums, point, 0, self.cohorts - 1)
+        first, stop = self.starts[cohort], self.starts[cohort + 1]
+        within = point - (self.cohort_sums[cohort - 1] if cohort > 0 else 0.0)
+        place = first_above(self.sums, within / self._fade(network, first), first, stop - 1)
+        return network.everyone()[place]
+
+    def _fade(self, network: Network, place: int) -> float:
+        return self.fade_by_age[network.age(network.everyone()[place])]
+
+    def _sum_drives(self, network: Network) -> None:
+        for person in range(0 if network.rewritten else self.driven, network.joined):
+            self.drives[person] = math.pow(network.wealth[person], self.exponent)
+        self.driven = network.joined
+        if network.rewritten or self.gone != network.joined - network.population:
+            self.cohorts, self.gone = 0, network.joined - network.population
+        everyone, joined_at, total = network.everyone(), NOBODY, 0.0
+        network.effort += (len(everyone) - self.starts[self.cohorts]) // 32
+        for place in range(self.starts[self.cohorts], len(everyone)):
+            person = everyone[place]
+            if network.join_time[person] != joined_at:
+                joined_at, total = network.join_time[person], 0.0
+                self.cohorts += 1
+            total += self.drives[person]
+            self.sums[place], self.starts[self.cohorts] = total, place + 1

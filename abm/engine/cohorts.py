@@ -66,7 +66,7 @@ class ByCohort(Sampler):
         ends = len(self.cohort_ends.of(cohort))
         if ends > 0:
             return chance * network.degree[person] / ends
-        first, stop = self._bounds(network, cohort)
+        first, stop = network.cohort(cohort)
         return chance / (stop - first)
 
     def _lists_the_ended(self, network: Network) -> bool:
@@ -127,7 +127,7 @@ class ByCohort(Sampler):
     def _search_members(
         self, network: Network, cohort: int, asker: int, luck: Luck, strict: bool
     ) -> int:
-        first, stop = self._bounds(network, cohort)
+        first, stop = network.cohort(cohort)
         ends = self.cohort_ends.of(cohort)
         if len(ends) < stop - first:
             # Few have friends. If none of those fits, a uniform draw spares reading everyone.
@@ -146,9 +146,6 @@ class ByCohort(Sampler):
     def _fits(self, network: Network, asker: int, person: int, strict: bool) -> bool:
         return network.is_candidate(asker, person) if strict else network.is_present(person)
 
-    def _bounds(self, network: Network, cohort: int) -> tuple[int, int]:
-        return network.joined_by[cohort - 1] if cohort > 0 else 0, network.joined_by[cohort]
-
     @out_of_line
     def _extend_ages(self, network: Network) -> None:
         self.aged_at = network.now
@@ -160,7 +157,7 @@ class ByCohort(Sampler):
     @out_of_line
     def _gather_members(self, network: Network, cohort: int, asker: int, strict: bool) -> None:
         """Weigh those who fit by degree, or equally if none of them has a friend."""
-        first, stop = self._bounds(network, cohort)
+        first, stop = network.cohort(cohort)
         network.effort += stop - first
         for floor in range(2):
             if self.members.size == 0:
@@ -177,5 +174,5 @@ class ByCohort(Sampler):
             if self._fits(network, asker, person, strict):
                 cohort = network.join_time[person]
                 self.cohorts.add(cohort, self.weight_by_age[network.age(person)])
-                person = self._bounds(network, cohort)[0]
+                person = network.cohort(cohort)[0]
             person -= 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abm.engine.state import NOBODY, Ints, State, ints, out_of_line, prefetch
+from abm.engine.state import NOBODY, Ints, State, first_above, ints, out_of_line, prefetch
 
 _ROW_BITS = 2**31 - 1
 
@@ -127,11 +127,4 @@ class Lists(State):
     def place_of(self, owner: int, value: int) -> int:
         """Find a value in a rising list."""
         values = self.of(owner)
-        low, high = 0, len(values) - 1
-        while low < high:
-            middle = (low + high) >> 1
-            if values[middle] < value:
-                low = middle + 1
-            else:
-                high = middle
-        return low
+        return first_above(values, value - 1, 0, len(values) - 1)

@@ -322,3 +322,4 @@ def _data_pointer(_: Any, column: ColumnType) -> Any:
 data_pointer = intrinsic(_data_pointer)
 overload(state.as_array)(lambda column: lambda column: carray(data_pointer(column), len(column)))
 register_jitable(_nrt=True)(state.sort_by)
+register_jitable(_nrt=False)(state.first_above)

@@ -103,15 +103,19 @@ class Luck(State):
         self.counter += 1
         return _scaled(self.key, self.counter, size)  # type: ignore[return-value]
 
+    def wait(self) -> float:
+        """Draw from the exponential law with mean 1."""
+        return -math.log(1.0 - self.random())
+
     def poisson(self, mean: float) -> int:
         """Draw from a Poisson law, in time proportional to the mean."""
         if not 0 <= mean <= 1e6:
             raise ValueError("a Poisson mean, such as a request rate, must be from 0 to a million")
         count = 0
-        waited = -math.log(1.0 - self.random())
+        waited = self.wait()
         while waited < mean:
             count += 1
-            waited -= math.log(1.0 - self.random())
+            waited += self.wait()
         return count
 
     def turn_to(self, purpose: int, step: int, person: int, ticket: int) -> None:

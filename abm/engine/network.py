@@ -84,6 +84,10 @@ class Network(State):
         """Return those who joined in this step."""
         return range(self.joined_by[self.now - 1], self.joined)
 
+    def cohort(self, step: int) -> tuple[int, int]:
+        """Return the first who joined in a step, and the first after them."""
+        return self.joined_by[step - 1] if step > 0 else 0, self.joined_by[step]
+
     def is_present(self, person: int) -> bool:
         joined = self.joined
         return 0 <= person < joined and (self.population == joined or self.leave_time[person] == 0)

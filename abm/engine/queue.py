@@ -4,7 +4,7 @@ from typing import Any
 
 from abm.engine.luck import ACTIVITY, Luck
 from abm.engine.network import Network
-from abm.engine.state import NOBODY, State, floats, ints, sort_by, widened
+from abm.engine.state import NOBODY, State, as_array, first_above, floats, ints, sort_by, widened
 
 
 class Queue(State):
@@ -21,7 +21,7 @@ class Queue(State):
         self.keys = floats()
         self.size = self.served = 0
         self.highest, self.repeats, self.latecomers = NOBODY, 0, 0
-        self.activity_by_group = floats()
+        self.activity_by_group, self.activity_sums = floats(), floats()
         self.luck = Luck(seed)
         self.sampler: Any = None
 
@@ -30,18 +30,35 @@ class Queue(State):
         if len(self.activity_by_group) == 0:
             self._append(person)
             return
-        activity = self._activity(network, person)
+        activity = self.activity_by_group[network.group[person]]
         if activity != int(activity):
             self.luck.turn_to(ACTIVITY, network.now, person, self._next_ticket(person))
             activity += self.luck.random()
         for _ in range(int(activity)):
             self._append(person)
 
-    def add_poisson(self, network: Network, person: int, mean: float) -> None:
-        """Give a person a Poisson number of turns."""
-        self.luck.turn_to(ACTIVITY, network.now, person, 0)
-        for _ in range(self.luck.poisson(mean * self._activity(network, person))):
-            self._append(person)
+    def add_poisson(self, network: Network, cohort: int, mean: float) -> None:
+        """Give each who joined in one step a Poisson number of turns.
+
+        The turns are drawn, and then whose they are, so that the many with none cost nothing. Those
+        of leavers are drawn too, so that runs which differ in who has left share all the others.
+        """
+        first, stop = network.cohort(cohort)
+        has_groups = len(self.activity_sums) > 0
+        before = self.activity_sums[first] if has_groups else float(first)
+        activity = (self.activity_sums[stop] if has_groups else float(stop)) - before
+        if not mean * activity < 2**31:
+            raise ValueError("a step may have at most two billion turns: lower the rate")
+        self.luck.turn_to(ACTIVITY, network.now, cohort, 0)
+        waited, ticket = self.luck.wait(), 0
+        while waited < mean * activity:
+            point = before + self.luck.random() * activity
+            person = min(int(point), stop - 1)
+            if has_groups:
+                person = first_above(self.activity_sums, point, first + 1, stop) - 1
+            if network.is_present(person):
+                self._put(person, ticket)
+            waited, ticket = waited + self.luck.wait(), ticket + 1
 
     def draw(self, network: Network, count: int, luck: Luck) -> None:
         """Add people drawn, with replacement, by the schedule's `askers`."""
@@ -78,10 +95,6 @@ class Queue(State):
         self.size = self.served = 0
         self.highest, self.repeats, self.latecomers = NOBODY, 0, 0
 
-    def _activity(self, network: Network, person: int) -> float:
-        has_groups = len(self.activity_by_group) > 0
-        return self.activity_by_group[network.group[person]] if has_groups else 1.0
-
     def _next_ticket(self, person: int) -> int:
         # While people come in order, a ticket does not depend on who else is in line, so runs
         # that differ in who has left still share a person's draws.
@@ -94,10 +107,19 @@ class Queue(State):
         return self.repeats
 
     def _append(self, person: int) -> None:
-        ticket = self._next_ticket(person)
+        self._put(person, self._next_ticket(person))
+
+    def _put(self, person: int, ticket: int) -> None:
         if self.size < len(self.entries):
             self.entries[self.size] = person << 32 | ticket
         self.size += 1
+
+    def weigh_groups(self, network: Network, activities: list[float]) -> None:
+        self.activity_by_group = by_group = floats(len(activities))
+        self.activity_sums = sums = floats(len(network.group) + 1 if activities else 0)
+        if activities:
+            as_array(by_group)[:] = activities
+            as_array(by_group)[as_array(network.group)].cumsum(out=as_array(sums)[1:])
 
     def reserve(self, turns: int) -> None:
         self.entries = widened(self.entries, turns, min(self.size, len(self.entries)))

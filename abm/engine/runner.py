@@ -25,7 +25,7 @@ from abm.engine.population import (
 )
 from abm.engine.rule_code import read_code
 from abm.engine.simulation import CHECK_ROOM, DONE, NEEDS_ROOM, Simulation
-from abm.engine.state import floats, ints
+from abm.engine.state import ints
 from abm.errors import InputError, RunError, suggest
 from abm.policy import MOST
 
@@ -252,9 +252,7 @@ class Runner:
 
     def _install(self, phase: Settings) -> None:
         simulation, network, queue = self.simulation, self.simulation.network, self.simulation.queue
-        queue.activity_by_group = floats(len(phase.groups))
-        for number, group in enumerate(phase.groups.values()):
-            queue.activity_by_group[number] = group.activity
+        queue.weigh_groups(network, [group.activity for group in phase.groups.values()])
         queue.sampler = phase.schedule.askers(network)
         simulation.target = phase.target.sampler(network)
         simulation.schedule, simulation.accept = phase.schedule, phase.accept

@@ -106,6 +106,17 @@ def yes_or_no(answer: object) -> bool:
     )
 
 
+def first_above(rising: Ints | Floats, value: float, first: int, last: int) -> int:
+    """Return the first place from `first` to `last` that holds more than the value, or `last`."""
+    while first < last:
+        middle = (first + last) >> 1
+        if rising[middle] <= value:
+            first = middle + 1
+        else:
+            last = middle
+    return first
+
+
 def sort_by(entries: Ints, keys: Floats) -> None:
     """Put entries in order of rising key, and leave ties as they are."""
     _sort_arrays(as_array(entries), as_array(keys))

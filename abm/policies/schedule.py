@@ -125,12 +125,11 @@ class Fading(Schedule):
     fade: Decay = Field(Power(), description="How activity falls with age.")
 
     def line_up(self, network: Network, queue: Queue, luck: Luck) -> None:
-        cohort, mean = -1, 0.0
-        for person in network.everyone():
-            if network.join_time[person] != cohort:
-                cohort = network.join_time[person]
-                mean = self.rate * self.fade.at(network.age(person))
-            queue.add_poisson(network, person, mean)
+        person = 0
+        while person < network.joined:
+            cohort = network.join_time[person]
+            queue.add_poisson(network, cohort, self.rate * self.fade.at(network.now - cohort))
+            person = network.joined_by[cohort]
         queue.shuffle(luck)
 
     def forecast(self, arrivals: np.ndarray, population: np.ndarray) -> np.ndarray:

@@ -53,6 +53,24 @@ def test_activity_is_poisson_and_fades_with_age():
         assert p_value(np.minimum(made, 3), law) > FALSE_ALARM
 
 
+def test_fading_turns_go_to_those_present_by_age_and_group():
+    groups = {"mute": {"share": 0.2, "activity": 0}, "loud": {"share": 0.3, "activity": 4}}
+    history = model(
+        initial={"kind": "star", "people": 20},
+        arrivals={"kind": "cohorts", "sizes": [30, 0, 30]},
+        groups=groups | {"usual": {"share": 0.5}},
+        schedule=schedule.Fading(rate=200, fade="geometric"),
+        departures={"kind": "fixed", "rate": 0.2},
+        record_requests=True,
+        steps=3,
+    ).run()
+    people, askers = history.people, history.requests.query("time == 3")["requester"]
+    activity = people["group"].astype(str).map({"mute": 0, "loud": 4, "usual": 1})
+    means = 200 * 0.5 ** (3 - people["join_time"]) * activity * people["leave_time"].isna()
+    assert p_value(askers, means) > FALSE_ALARM
+    assert abs(len(askers) - means.sum()) < 4 * means.sum() ** 0.5
+
+
 def test_sittings_go_to_people_by_wealth_and_age_at_the_pace_of_their_stretch():
     fade = {"kind": "power", "exponent": 1, "scale": 0.5}
     bursty = schedule.Bursty(
