@@ -79,7 +79,7 @@ class ByWeight(Sampler):
     def foresee(self, network: Network, luck: Luck) -> int:
         if not self.is_degree:
             return self.sums.foresee(luck.random())
-        end = luck.probably_below(2 * network.rows)
+        end = luck.below(max(2 * network.rows, 1))
         prefetch(network.ends, end)
         return end
 

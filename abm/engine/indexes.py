@@ -12,6 +12,7 @@ class PairSet(State):
 
     def __init__(self, most: int = 0) -> None:
         self.slots = ints(2 * most + 2, np.int64)
+        self.last_key = self.last_slot = 0  # a pair is mostly added just after it was looked up
 
     def _key(self, first: int, second: int) -> int:
         return (first << 32 | second) + 1  # zero marks an empty slot
@@ -27,17 +28,20 @@ class PairSet(State):
         slot = self._home(key)
         while self.slots[slot] != 0 and self.slots[slot] != key:
             slot = self._after(slot)
+        self.last_key, self.last_slot = key, slot
         return slot
 
     def foresee(self, first: int, second: int) -> None:
-        prefetch(self.slots, self._home(self._key(first, second)))
+        home = self._home(self._key(first, second))
+        prefetch(self.slots, home)
+        prefetch(self.slots, home + 2)  # a probe may run on into the next cache line
 
     def has(self, first: int, second: int) -> bool:
         return self.slots[self._find(self._key(first, second))] != 0
 
     def add(self, first: int, second: int) -> None:
         key = self._key(first, second)
-        self.slots[self._find(key)] = key
+        self.slots[self.last_slot if key == self.last_key else self._find(key)] = key
 
     def remove(self, first: int, second: int) -> None:
         """Remove a pair, and shift back the keys that had probed past it."""
@@ -49,7 +53,7 @@ class PairSet(State):
                 self.slots[hole] = self.slots[slot]
                 hole = slot
             slot = self._after(slot)
-        self.slots[hole] = 0
+        self.slots[hole] = self.last_key = 0
 
 
 class Chains(State):

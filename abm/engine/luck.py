@@ -93,11 +93,6 @@ class Luck(State):
             if drawn < bound:
                 return drawn  # type: ignore[return-value]
 
-    def probably_below(self, bound: int) -> int:
-        """Draw what `below` nearly always would. Otherwise it is a little over the bound."""
-        self.counter += 1
-        return _roughly_below(self.key, self.counter, bound)  # type: ignore[return-value]
-
     def place_in(self, size: int) -> int:
         """Draw a place in a list that is not empty: quicker than `below`, but not foreseeable."""
         self.counter += 1

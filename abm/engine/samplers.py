@@ -109,7 +109,7 @@ class Anyone(Sampler):
         return 1 / network.population
 
     def foresee(self, network: Network, luck: Luck) -> int:
-        return luck.probably_below(network.joined)
+        return luck.below(network.joined)
 
     def guess(self, network: Network, hint: int) -> int:
         return hint
