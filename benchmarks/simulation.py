@@ -1,6 +1,9 @@
 """Growing networks: one thread, compiled already, through to the History's tables."""
 
 from collections.abc import Iterator
+from functools import partial
+
+import mesa
 
 import abm
 import scenarios
@@ -20,12 +23,25 @@ class MyWealth(Weighted):
         return network.wealth[person]
 
 
+class Considering(abm.Person):
+    def consider(self, asker):
+        return self.luck.random() * (asker.wealth + self.wealth) < asker.wealth
+
+
+class Asking(Considering):
+    def step(self):
+        self.request(self.choose())
+
+
 def market(engine="compiled", **changes):
     return scenarios.load("market").changed(changes).model(engine=engine).run()
 
 
 def mesa_market():
-    peers.MesaMarket().run_model()
+    model = peers.MesaMarket()
+    model.run_model()
+    # Mesa 3.3 would keep every model alive, and each would slow the garbage collector of the next.
+    getattr(mesa.Agent, "_ids", {}).pop(model, None)
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -63,15 +79,15 @@ def comparisons() -> Iterator[Comparison]:
         goal=60,
     )
     yield Comparison("market", "Mesa + NetworkX", market, mesa_market, target=40, goal=100)
-    yield Comparison(
-        "market, with agents driving",
-        "Mesa + NetworkX",
-        lambda: market("agents"),
-        mesa_market,
-        target=0,
-        goal=1,
-        warm_up=False,
-    )
+    driven = {
+        "market, with agents driving": (partial(market, "agents"), 1),
+        "  and a rule in Python": (partial(market, "agents", accept=MyWealthRatio()), 0),
+        "  and a Person's own consider": (partial(market, "agents", person=Considering), 0),
+        "  and their own step as well": (partial(market, "agents", person=Asking), 0),
+        'market, with engine="python"': (partial(market, "python"), 0),
+    }
+    for work, (ours, target) in driven.items():
+        yield Comparison(work, "Mesa + NetworkX", ours, mesa_market, target=target)
     for slot, own in {"accept": MyWealthRatio(), "target": MyWealth()}.items():
         yield Comparison(
             f"market, a user's own {slot}",

@@ -25,9 +25,10 @@ class Comparison:
 
 
 def best_time(work: Callable[[], object], patience: float = 4.0) -> float:
-    """Return the best of up to 100 runs, which are cut short once they have taken some seconds."""
+    """Return the best of as many runs as fit in some seconds: three, unless they are very slow."""
     times: list[float] = []
-    while len(times) < 100 and sum(times) < patience:
+    begun = perf_counter()
+    while perf_counter() - begun < patience * (1 if len(times) >= 3 else 4):
         gc.collect()
         started = perf_counter()
         result = work()
