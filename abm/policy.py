@@ -7,6 +7,7 @@ import re
 import reprlib
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -115,7 +116,7 @@ class Policy(Declaration):
 
     @classmethod
     def own_name(cls) -> str:
-        return re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
+        return _snake_case(cls.__name__)
 
     @classmethod
     def built_in(cls) -> dict[str, type[Policy]]:
@@ -149,6 +150,11 @@ class Policy(Declaration):
     def describe(self, ages: int, brief: bool = False) -> dict[str, Any]:
         """Return the policy as a scenario file has it. See `described`."""
         return {"kind": self.kind(), **described(self.parameters(brief), ages, brief)}
+
+
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
 
 
 def reference_to(cls: type) -> str:

@@ -31,6 +31,8 @@ _COLUMN_TYPES = {
     for dtype in (np.int32, np.int64, np.float64)
 }
 
+_ANY_POLICY_HAS = frozenset(dir(Policy))
+
 
 class CannotCompileError(Exception):
     """A rule uses Python that Numba cannot compile. The message says which and where."""
@@ -40,9 +42,9 @@ def _attributes(owner: State | Policy, code: RuleCode) -> dict[str, Any]:
     if isinstance(owner, State):
         return vars(owner)
     # A policy is frozen, so its properties and class constants are parameters like any other.
-    names = (code.names | owner.interface) - code.methods.keys()
-    offered = (name for name in sorted(names) if not hasattr(Policy, name))
-    return {name: getattr(owner, name) for name in offered if hasattr(owner, name)}
+    names = ((code.names | owner.interface) - code.methods.keys()) - _ANY_POLICY_HAS
+    offered = names & {*vars(owner), *(name for base in type(owner).__mro__ for name in vars(base))}
+    return {name: getattr(owner, name) for name in sorted(offered) if hasattr(owner, name)}
 
 
 @cache
@@ -128,7 +130,8 @@ class Block:
             for name in getattr(owner, "interface", ())
             if name in fields and isinstance(value := getattr(cls, name, None), int)
         }
-        shape = (*fields.items(),), (*sorted(switches.items()),), (*in_python,)
+        kinds = [(name, kind.name) for name, (_, kind) in fields.items()]
+        shape = (*kinds,), (*sorted(switches.items()),), (*in_python,)
         name = _type_name(cls.__name__, code.digest, *shape)
         if name not in LAYOUTS or is_users(cls):
             # Renewed for a user's class: its namesake's constants may have changed since.
@@ -148,25 +151,26 @@ class Block:
         """Give a value its cells and return its type, or None if compiled code cannot hold it."""
         if isinstance(value, np.generic):
             value = value.item()
-        if isinstance(value, State | Policy):
-            return self._lay_out(value)
-        if value is None:
-            return types.none
-        if isinstance(value, str):
-            self._first_values.append(word_code(value))
-            return WORD
-        if isinstance(value, float):
-            self._first_values.append(int(np.float64(value).view(np.int64)))
-            return types.float64
         if isinstance(value, int) and abs(value) < 2**63:
             self._first_values.append(value)
             return types.boolean if isinstance(value, bool) else types.int64
-        if isinstance(value, tuple | list) and all(isinstance(item, int | float) for item in value):
-            value = np.array(value)
+        if isinstance(value, float):
+            self._first_values.append(int(np.float64(value).view(np.int64)))
+            return types.float64
         if isinstance(value, memoryview | np.ndarray):
-            column = np.asarray(value)
-            if column.ndim == 1 and column.flags.c_contiguous and column.dtype in _COLUMN_TYPES:
-                self._kept_alive.append(column)
-                self._first_values += [column.ctypes.data, len(column)]
-                return _COLUMN_TYPES[column.dtype]
-        return None
+            return self._place_column(np.asarray(value))
+        if isinstance(value, tuple | list) and all(isinstance(item, int | float) for item in value):
+            return self._place_column(np.array(value))
+        if isinstance(value, str):
+            self._first_values.append(word_code(value))
+            return WORD
+        if isinstance(value, State | Policy):
+            return self._lay_out(value)
+        return types.none if value is None else None
+
+    def _place_column(self, column: np.ndarray) -> ColumnType | None:
+        if column.ndim != 1 or not column.flags.c_contiguous or column.dtype not in _COLUMN_TYPES:
+            return None
+        self._kept_alive.append(column)
+        self._first_values += [column.ctypes.data, len(column)]
+        return _COLUMN_TYPES[column.dtype]

@@ -8,7 +8,7 @@ from abm.engine.luck import Luck
 from abm.engine.network import Network
 from abm.engine.rule_code import read_code
 from abm.engine.samplers import QUICK_TRIES, Anyone, Sampler
-from abm.engine.state import NOBODY, ints, out_of_line, prefetch
+from abm.engine.state import NOBODY, out_of_line, prefetch, seldom_used
 from abm.engine.weights import RunningSums, Tally, WeightTree
 from abm.errors import InputError
 
@@ -58,7 +58,7 @@ class ByWeight(Sampler):
         self.sums = RunningSums(people)
         self.tree = WeightTree(people)
         self.tree_people = self.tree_rows = self.tree_changes = self.tree_step = 0
-        self.hidden, self.hidden_count, self.hidden_turn = ints(2 * people), 0, 0
+        self.hidden, self.hidden_count, self.hidden_turn = seldom_used(2 * people), 0, 0
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
         # The quick tables keep what has ended, so they are tried only a few times.

@@ -3,13 +3,20 @@
 from typing import TYPE_CHECKING, Any
 
 from abm.engine.indexes import Chains, Lists, PairSet
-from abm.engine.state import NOBODY, Ints, State, floats, ints, out_of_line, prefetch, widened
+from abm.engine.state import (
+    NOBODY,
+    Ints,
+    State,
+    floats,
+    ints,
+    out_of_line,
+    prefetch,
+    seldom_used,
+    widened,
+)
 
-_PERSON_COLUMNS = (
-    "degree",
+_SELDOM_USED = (
     "friends_lost",
-    "wealth",
-    "join_time",
     "leave_time",
     "group",
     "pending_sent",
@@ -293,7 +300,7 @@ class Network(State):
         self.chains = Chains(people, rows)
         self.friend_lists, self.keeps_friends = Lists(people, 2 * rows), False
         self.row_lists, self.keeps_rows = Lists(people, 2 * rows), False
-        self.changed, self.changes = ints(people + 1), 0  # a ring
+        self.changed, self.changes = seldom_used(people + 1), 0  # a ring
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -302,8 +309,9 @@ class Network(State):
     def reserve(self, steps: int, people: int, rows: int, traits: tuple[str, ...]) -> None:
         """Make room, and forget the indexes. Samplers made before this must be made again."""
         self.joined_by = widened(self.joined_by, steps + 1, self.now + 1)
-        for name in (*_PERSON_COLUMNS, *traits):
-            setattr(self, name, widened(getattr(self, name), people, self.joined))
+        for name in ("degree", "wealth", "join_time", *traits, *_SELDOM_USED):
+            make = seldom_used if name in _SELDOM_USED else ints
+            setattr(self, name, widened(getattr(self, name), people, self.joined, make))
         self.ends = widened(self.ends, 2 * rows, 2 * self.rows)
         self.formed_at = widened(self.formed_at, rows, self.rows)
         self.ended_at = widened(self.ended_at, rows, self.rows if self.ended_rows else 0)

@@ -4,7 +4,17 @@ from typing import Any
 
 from abm.engine.luck import ACTIVITY, Luck
 from abm.engine.network import Network
-from abm.engine.state import NOBODY, State, as_array, first_above, floats, ints, sort_by, widened
+from abm.engine.state import (
+    NOBODY,
+    State,
+    as_array,
+    first_above,
+    floats,
+    ints,
+    seldom_used,
+    sort_by,
+    widened,
+)
 
 
 class Queue(State):
@@ -123,4 +133,4 @@ class Queue(State):
 
     def reserve(self, turns: int) -> None:
         self.entries = widened(self.entries, turns, min(self.size, len(self.entries)))
-        self.keys = floats(len(self.entries))
+        self.keys = seldom_used(len(self.entries), float)

@@ -25,7 +25,7 @@ from abm.engine.population import (
 )
 from abm.engine.rule_code import read_code
 from abm.engine.simulation import CHECK_ROOM, DONE, NEEDS_ROOM, Simulation
-from abm.engine.state import ints
+from abm.engine.state import seldom_used
 from abm.errors import InputError, RunError, suggest
 from abm.policy import MOST
 
@@ -258,7 +258,10 @@ class Runner:
         simulation.schedule, simulation.accept = phase.schedule, phase.accept
         simulation.foresight = Foresight(self.seed, "wealth" in read_code(type(phase.accept)).names)
         simulation.redirects = phase.redirects()
-        simulation.departures, simulation.leavers = phase.departures, ints(len(network.degree))
+        simulation.departures, simulation.leavers = (
+            phase.departures,
+            seldom_used(len(network.degree)),
+        )
 
         # With an inbox or a request cap, a turn starts only if its worst case fits.
         spare = phase.schedule.most_requests + len(queue.entries) + network.rows // 4 + 1024

@@ -71,13 +71,21 @@ def floats(size: int = 0) -> Floats:
     return cast(Floats, zeros(size, np.float64).data)
 
 
-def widened(column: Any, size: int, used: int) -> Any:
+def seldom_used(size: int, dtype: DTypeLike = np.int32) -> Any:
+    """Return a column that most runs never touch. Until one does, it takes no time to clear."""
+    length = size * np.dtype(dtype).itemsize
+    if not _HUGE_PAGE // 32 < length < _HUGE_PAGE // 2:
+        return zeros(size, dtype).data
+    return np.frombuffer(mmap.mmap(-1, length, access=mmap.ACCESS_COPY), dtype).data
+
+
+def widened(column: Any, size: int, used: int, make: Callable[..., Any] = ints) -> Any:
     """Return the column if it has `size` cells, or else one that has, with the first `used`."""
     if len(column) >= size:
         return column
-    wider = zeros(size, np.asarray(column).dtype)
-    wider[:used] = column[:used]
-    return wider.data
+    wider = make(size, np.asarray(column).dtype)
+    np.asarray(wider)[:used] = column[:used]
+    return wider
 
 
 def out_of_line(method: Function) -> Function:

@@ -3,7 +3,17 @@
 import numpy as np
 
 from abm.engine.luck import Luck
-from abm.engine.state import NOBODY, State, floats, ints, out_of_line, prefetch
+from abm.engine.state import (
+    NOBODY,
+    Floats,
+    Ints,
+    State,
+    floats,
+    ints,
+    out_of_line,
+    prefetch,
+    seldom_used,
+)
 
 BRANCHES = 8  # a node's children fill one cache line
 _PLACE_BITS = 15
@@ -135,8 +145,8 @@ class Tally(State):
     """Chances gathered person by person, for one exact draw."""
 
     def __init__(self, people: int) -> None:
-        self.chance = floats(people)
-        self.listed = ints(people)
+        self.chance: Floats = seldom_used(people, float)
+        self.listed: Ints = seldom_used(people)
         self.size = 0
 
     def add(self, person: int, chance: float) -> None:
