@@ -144,13 +144,13 @@ class Simulation(State):
                 wanted = self.schedule.friends_wanted
                 if not self.has_room(wanted, self.schedule.most_requests):
                     return NEEDS_ROOM
-                if self.looks_ahead:
-                    self.foresight.look_ahead(network, queue, self.target, wanted)
                 asker, ticket = queue.person(queue.served), queue.ticket(queue.served)
                 queue.served += 1
                 if network.is_present(asker):
                     network.turn += 1
                     self.luck.turn_to(TURN, network.now, asker, ticket)
+                    if self.looks_ahead:
+                        self.foresight.look_ahead(network, queue, self.target, wanted)
                     self.hand_over(asker)
             elif network.now >= self.last_step:
                 return DONE
