@@ -72,20 +72,16 @@ def forecast(settings: Settings) -> Forecast:
     """Forecast a whole run, with its starting network and interventions, without making it."""
     seed, steps = settings.seed or 0, settings.length() or 0
     people = settings.initial.people if settings.initial else 0
-    return forecast_rest(
-        settings.phases(),
-        seed,
-        lambda phase: planned_arrivals(phase, seed, steps),
-        0,
-        people,
-        people,
-    )
+
+    def of_steps(phase: Settings, first: int, stop: int | None, present: int) -> Forecast:
+        return Forecast.of(phase, seed, planned_arrivals(phase, seed, steps)[first:stop], present)
+
+    return forecast_rest(settings.phases(), of_steps, 0, people, people)
 
 
 def forecast_rest(
     phases: dict[int, Settings],
-    seed: int,
-    plan: Callable[[Settings], np.ndarray],
+    of_steps: Callable[[Settings, int, int | None, int], Forecast],
     now: int,
     joined: int,
     present: int,
@@ -93,7 +89,7 @@ def forecast_rest(
     """Forecast the steps after `now`. Its `people` includes those who have `joined` already."""
     total = Forecast(joined, present, 0, 0, 0)
     for (start, phase), stop in zip(phases.items(), [*phases, None][1:], strict=True):
-        part = Forecast.of(phase, seed, plan(phase)[max(start, now + 1) : stop], total.population)
+        part = of_steps(phase, max(start, now + 1), stop, total.population)
         total = Forecast(
             total.people + part.people,
             part.population,

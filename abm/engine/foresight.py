@@ -20,18 +20,19 @@ class Foresight(State):
     def __init__(self, seed: int, reads_wealth: bool) -> None:
         self.luck = Luck(seed)
         self.waiting, self.foreseen = ints(2 * _WAIT, "int64"), 0  # a ring of askers and hints
+        self.asker = 0
         self.reads_wealth = reads_wealth
 
     def look_ahead(self, network: Network, queue: Queue, target: Sampler, requests: int) -> None:
-        asker = self._aim(network, queue)
         for request in range(min(requests, _MOST_REQUESTS)):
             self.luck.start_stage(2 * request + 1)
             hint = target.foresee(network, self.luck)
             place = 2 * (self.foreseen % _WAIT)
             recipient = target.guess(network, self.waiting[place + 1])
             network.foresee(self.waiting[place], recipient, self.reads_wealth)
-            self.waiting[place], self.waiting[place + 1] = asker, hint
+            self.waiting[place], self.waiting[place + 1] = self.asker, hint
             self.foreseen += 1
+        self.asker = self._aim(network, queue)  # now, so that it is ready by the next call
 
     def _aim(self, network: Network, queue: Queue) -> int:
         step, place = network.now, queue.served + _TURNS_AHEAD

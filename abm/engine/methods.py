@@ -56,7 +56,15 @@ class OwnMethod:
     def call(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = self._results[signature.args]
         context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, signature, args)
+        # Numba clears a call's slots on entering the caller, even if the call is never reached.
+        entry, is_conditional = builder.function.entry_basic_block, builder.block.name != "entry"
+        earlier = {*map(id, entry.instructions)}
+        returned = context.call_internal(builder, result.fndesc, signature, args)
+        if is_conditional:
+            entry.instructions[:] = [
+                step for step in entry.instructions if id(step) in earlier or step.opname != "store"
+            ]
+        return returned
 
     def _compile(self, args: tuple[Any, ...]) -> Any:
         flags: Any = compiler.Flags()

@@ -63,6 +63,7 @@ class Runner:
         self._must_interpret = engine == "python"
         self._requests_expected = 0
         self._plan: tuple[object, np.ndarray] = (None, np.empty(0))
+        self._ahead: tuple[Settings, object, Forecast] | None = None
         self._digests: list[str] = []
         self._effort_per_slice = 4096
         self.driver, self.reason = "compiled", "every rule compiles"
@@ -94,7 +95,7 @@ class Runner:
         present = network.population if network.joined else people
         for phase in phases.values():
             _refuse_unruly_code(phase)
-        ahead = forecast_rest(phases, self.seed, self._planned, network.now, people, present)
+        ahead = forecast_rest(phases, self._forecast, network.now, people, present)
         check_fits(settings, ahead, self.horizon, with_agents=self.driver == "agents")
         if settings.length() is not None:
             people_with_values(settings, ahead.people)
@@ -151,6 +152,14 @@ class Runner:
         if self._plan[0] is not phase.arrivals or len(self._plan[1]) != self.horizon + 1:
             self._plan = phase.arrivals, planned_arrivals(phase, self.seed, self.horizon)
         return self._plan[1]
+
+    def _forecast(self, phase: Settings, first: int, stop: int | None, present: int) -> Forecast:
+        """Forecast some steps. The last answer is kept, since equipping follows checking."""
+        asked = (first, stop, present, self.horizon)
+        if self._ahead is None or self._ahead[0] is not phase or self._ahead[1] != asked:
+            planned = self._planned(phase)[first:stop]
+            self._ahead = phase, asked, Forecast.of(phase, self.seed, planned, present)
+        return self._ahead[2]
 
     def _advance(self) -> int:
         if self._caller:
@@ -224,7 +233,7 @@ class Runner:
         simulation.planned_arrivals = planned.data
         simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
         is_about_to_admit = growing and self.steps_done() == network.now < simulation.last_step
-        ahead = Forecast.of(phase, self.seed, planned[network.now + 1 :], network.population)
+        ahead = self._forecast(phase, network.now + 1, None, network.population)
         self._reserve(phase, ahead, simulation.next_arrivals() if is_about_to_admit else 0)
         describe_newcomers(network, phase, self.seed)
         self._install(phase)

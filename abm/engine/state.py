@@ -84,7 +84,8 @@ def widened(column: Any, size: int, used: int, make: Callable[..., Any] = ints) 
     if len(column) >= size:
         return column
     wider = make(size, np.asarray(column).dtype)
-    np.asarray(wider)[:used] = column[:used]
+    if np.any(column[:used]):  # or its pages stay untouched
+        np.asarray(wider)[:used] = column[:used]
     return wider
 
 

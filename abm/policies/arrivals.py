@@ -104,7 +104,12 @@ class Constant(Arrivals):
     per_step: Rate = Field(10, description="People a step; 0.5 is one in every two steps.")
 
     def expected(self, steps: Values, rng: np.random.Generator) -> Values:
-        return np.broadcast_to(self.per_step, len(steps))
+        return np.full(len(steps), self.per_step)
+
+    def plan(self, steps: int, rng: np.random.Generator) -> np.ndarray:
+        # Runs of millions of steps are of this kind, and nothing in them carries over.
+        is_plain = type(self) is Constant and not self.bursts and self.per_step % 1 == 0
+        return np.full(steps, self.per_step, np.int32) if is_plain else super().plan(steps, rng)
 
 
 class Poisson(Arrivals):
