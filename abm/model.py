@@ -61,8 +61,9 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
     interventions : list of {"step": ..., "set": {...}}
     rng : int, optional
         The seed. If there is none, one is drawn and recorded.
-    engine : "auto", "agents" or "compiled"
-        Both drivers give the same History. "auto" compiles unless some rule needs Python.
+    engine : "auto", "compiled", "agents" or "python"
+        All give the same History. "auto" compiles unless some rule needs Python. With "agents"
+        your own code runs as Python, and with "python" so does all of befriend's.
     datacollector : mesa.DataCollector, optional
         Collected after every `collect_every` steps and after the last, with the time added.
     """

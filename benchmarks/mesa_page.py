@@ -10,16 +10,16 @@ from matplotlib.figure import Figure
 from mesa.visualization import SolaraViz
 from mesa.visualization.utils import update_counter
 
+import scenarios
 from analysis.watching import TRENDS
 from benchmarks.dashboard import CHANGES, FULL_AT
-from scenarios.lessons import town
 from scenarios.live import LiveRun
 
 
 class Watched(mesa.Model):
     def __init__(self):
         super().__init__(rng=1)
-        self.live = LiveRun(town().changed(CHANGES))
+        self.live = LiveRun(scenarios.load("town", CHANGES))
         self.live.run_to(FULL_AT)
         self.step()
 

@@ -1,11 +1,11 @@
-"""Scenarios of a size to watch: one to start from, and pairs that show each paper's effect."""
+"""Pairs of scenarios, of a size to watch, that show each paper's effect."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scenarios.scenario import Scenario, from_dict, load
+from scenarios.scenario import Scenario, load
 
 
 @dataclass(frozen=True)
@@ -17,23 +17,6 @@ class Lesson:
     #: The titles of the charts to put first.
     charts: tuple[str, ...]
     colour_by: str = "join time"
-
-
-def town() -> Scenario:
-    """Return a scenario small enough for everyone in it to be drawn."""
-    recent = {"kind": "temporal", "f": {"kind": "geometric", "ratio": 0.8}}
-    parts = [{"weight": 1, "target": "friend_of_friend"}, {"weight": 1, "target": recent}]
-    settings = {
-        "description": "2,000 people join, and befriend recent arrivals and friends of friends",
-        "steps": 100,
-        "seed": 1,
-        "arrivals": {"kind": "constant", "per_step": 20},
-        "wealth": {"kind": "pareto", "alpha": 2, "low": 1, "high": 100},
-        "schedule": {"kind": "fading", "rate": 2, "fade": {"kind": "power", "exponent": 1.4}},
-        "target": {"kind": "mix", "parts": parts},
-        "accept": {"kind": "asker_wealth", "certain_at": 1.25},
-    }
-    return replace(from_dict(settings), name="town")
 
 
 def _variant(source: str, name: str, description: str, changes: dict[str, Any]) -> Scenario:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 import tomli_w
+import tomlkit
 
 import abm
 from abm.changes import with_changes
@@ -31,8 +32,8 @@ LIMITS = {
 }
 #: Counted as they form, since a forecast of them can be ten times too high.
 MOST_FRIENDSHIPS = 2_000_000
-#: Agents keep up with the page to here, and spare it a compile after each change of rule.
-_MOST_REQUESTS_FOR_AGENTS = 500_000
+#: Plain Python keeps up with the page to here, and spares it a compile after each change of rule.
+_MOST_REQUESTS_IN_PYTHON = 500_000
 _USUAL_STEPS = 100
 DOWNLOAD = "scenario.toml"
 #: Settings of the run as a whole. Changing one starts it again.
@@ -141,7 +142,7 @@ def _with_shares_balanced(rules: Settings, changes: Mapping[str, Any]) -> Mappin
 
 
 def _engine(settings: Settings) -> Engine:
-    return "agents" if abm.forecast(settings).requests <= _MOST_REQUESTS_FOR_AGENTS else "auto"
+    return "python" if abm.forecast(settings).requests <= _MOST_REQUESTS_IN_PYTHON else "auto"
 
 
 def _replayed(settings: Settings, step: int) -> abm.FriendshipModel:
@@ -178,13 +179,10 @@ def _command_for(changes: Mapping[str, Any]) -> list[str]:
 
 
 def inline_toml(value: Any) -> str:
-    """Write a value as TOML on one line, which tomli_w cannot do."""
-    if isinstance(value, Mapping):
-        keys = (key if key.isidentifier() and key.isascii() else inline_toml(key) for key in value)
-        return "{" + ", ".join(map("{} = {}".format, keys, map(inline_toml, value.values()))) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(inline_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False).removesuffix(".0")
+    """Write a value as TOML on one line."""
+    line = tomlkit.array()  # tables within an array are inline
+    line.append(value)
+    return line.as_string()[1:-1].removesuffix(".0")
 
 
 def from_upload(name: str, text: str) -> Scenario:

@@ -15,7 +15,7 @@ from befriend.app.charts import LETTERS, RUN_COLOURS, charts
 from befriend.app.network import COLOURINGS, picture
 from befriend.app.session import SPEEDS, Session
 from scenarios import Scenario
-from scenarios.lessons import LESSONS, town
+from scenarios.lessons import LESSONS
 
 Act = Callable[[list[Any]], None]
 
@@ -62,7 +62,7 @@ def _start(scenario: Scenario | str | Path | None) -> Session | InputError:
     try:
         if isinstance(scenario, str | Path):
             scenario = scenarios.load(scenario)
-        return Session(scenario or town())
+        return Session(scenario or scenarios.load("town"))
     except InputError as error:
         return error
 

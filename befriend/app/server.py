@@ -9,10 +9,10 @@ from typing import Any
 
 import solara
 
+import scenarios
 from abm.errors import InputError
 from befriend.app.page import Dashboard
 from scenarios import Scenario
-from scenarios.lessons import town
 from scenarios.live import LiveRun
 
 _opening: Scenario | None = None
@@ -64,6 +64,6 @@ def serve(
 def _warm_up(run: LiveRun) -> None:
     """Have Numba compile the rules and the measures now, so that the first Play does not stall."""
     run.run_to(min(1, run.length))
-    sample = LiveRun(town())
+    sample = LiveRun(scenarios.load("town"))
     sample.run_to(8)
     sample.read(8)

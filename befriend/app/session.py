@@ -15,7 +15,7 @@ from abm.policy import Policy
 from befriend.app.fields import Drafts, Form
 from scenarios import Scenario
 from scenarios.files import parse_value
-from scenarios.lessons import LESSONS, Lesson, town
+from scenarios.lessons import LESSONS, Lesson
 from scenarios.live import DOWNLOAD, RESTARTING, LiveRun, from_upload
 from scenarios.user_code import failure
 
@@ -28,8 +28,9 @@ class Session:
     """One run or two, and the moment on show. Runs of unequal length keep pace by share done."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.catalogue: dict[str, Callable[[], Scenario]] = {"town": town}
-        self.catalogue |= {name: partial(scenarios.load, name) for name in scenarios.bundled()}
+        self.catalogue: dict[str, Callable[[], Scenario]] = {
+            name: partial(scenarios.load, name) for name in scenarios.bundled()
+        }
         self.catalogue[scenario.name] = lambda: scenario
         self.speed = 1.0
         #: Counts the frames, so that a late request for the next one can be told and ignored.

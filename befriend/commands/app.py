@@ -63,7 +63,6 @@ def dashboard(
 def _chosen(source: str, changes: list[str], seed: str | None) -> Scenario:
     import scenarios
     from scenarios.files import parse_changes
-    from scenarios.lessons import town
     from scenarios.live import check_size, from_upload
 
     path = Path(source)
@@ -71,8 +70,6 @@ def _chosen(source: str, changes: list[str], seed: str | None) -> Scenario:
     if manifest.is_file():
         chosen = from_upload(str(manifest), manifest.read_text(encoding="utf-8", errors="replace"))
         chosen, source = replace(chosen, name=manifest.resolve().parent.name), "FILE"
-    elif source == "town":
-        chosen, source = town(), "FILE"
     else:
         chosen = scenarios.load(source)
     chosen = chosen.changed(parse_changes(changes) | ({"seed": seed} if seed else {}))

@@ -31,6 +31,7 @@ class Engine(StrEnum):
     AUTO = "auto"
     AGENTS = "agents"
     COMPILED = "compiled"
+    PYTHON = "python"
 
 
 def run(
@@ -39,7 +40,7 @@ def run(
     seed: Seed = None,
     changes: Changes = None,
     engine: Annotated[
-        Engine, typer.Option(case_sensitive=False, help="Both give the same History.")
+        Engine, typer.Option(case_sensitive=False, help="All give the same History.")
     ] = Engine.AUTO,
     overwrite: Overwrite = False,
     as_json: Json = False,

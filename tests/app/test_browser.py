@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 import abm
+import scenarios
 from befriend.cli import app
 from benchmarks.browser import LAPTOP, chromium, dashboard
-from scenarios.lessons import town
 from scenarios.live import LiveRun
 
 PATIENCE = 60_000  # milliseconds; only a failure waits this long
@@ -125,7 +125,7 @@ def test_play_draws_everything_and_the_slider_goes_back(new_tab):
 
     page.get_by_label("Step on show").fill("12")
     expect(page.locator("figcaption")).to_contain_text("240 people")
-    run = LiveRun(town().changed({"steps": 12}))
+    run = LiveRun(scenarios.load("town", {"steps": 12}))
     for step in range(1, 13):  # the same frames as the page's, and so the same places
         run.run_to(step)
         people = run.draw(step).people

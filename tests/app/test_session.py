@@ -14,7 +14,7 @@ from analysis.layout import MOST_PEOPLE
 from befriend.app.page import _frame
 from befriend.app.session import Session
 from scenarios.files import parse_changes
-from scenarios.lessons import LESSONS, town
+from scenarios.lessons import LESSONS
 from scenarios.live import LiveRun
 
 RULE = '''
@@ -32,7 +32,7 @@ class Shy(Accept):
 
 
 def started(steps=3):
-    session = Session(town().changed({"steps": 10}))
+    session = Session(scenarios.load("town", {"steps": 10}))
     for _ in range(steps):
         session.act("step")
     return session
@@ -139,7 +139,7 @@ def test_a_policy_waits_for_every_value_that_it_needs(tmp_path):
 
 
 def test_gaps_are_in_the_scenarios_unit_of_time():
-    session = Session(town().changed({"steps": 10, "step": "7 days"}))
+    session = Session(scenarios.load("town", {"steps": 10, "step": "7 days"}))
     for _ in range(3):
         session.act("step")
     chart = json.loads(_frame(session))["charts"]["Join-time gaps"]
@@ -198,7 +198,7 @@ def test_a_failing_rule_leaves_the_run_at_its_last_whole_step(tmp_path):
 
 def test_the_other_groups_make_room_for_a_new_share():
     groups = {name: {"share": share} for name, share in {"a": 0.6, "b": 0.3, "c": 0.1}.items()}
-    session = Session(town().changed({"groups": groups}))
+    session = Session(scenarios.load("town", {"groups": groups}))
     session.act("edit", "groups.a.share", "0.2")
     assert [group.share for group in session.run.rules(0).groups.values()] == [0.2, 0.6, 0.2]
     session.act("edit", "groups.a.share", "2")
@@ -236,7 +236,7 @@ def test_too_large_a_setting_is_refused_with_a_command_that_makes_it(steps, tmp_
 
 
 def test_newcomers_land_near_friends_and_the_settled_barely_move():
-    run = LiveRun(town())
+    run = LiveRun(scenarios.load("town"))
     for step in range(1, 41):
         run.run_to(step)
         drawing = run.draw(step)

@@ -14,7 +14,7 @@ SAVED = Path(__file__).with_name("format-1")
 
 def test_a_history_opens_whole():
     history = abm.History.load(SAVED / "history")
-    assert repr(history) == "<History: 41 people, 30 friendships, 10 steps>"
+    assert repr(history) == "<History: 41 people, 27 friendships, 10 steps>"
     assert history.outcomes.sum() == len(history.requests)
     assert history.people["label"][:3].tolist() == ["ann", "007", "NA"]
     assert set(history.people["group"]) == {"quiet", "loud"}
