@@ -50,10 +50,10 @@ def load(source: PathLike, changes: Mapping[str, Any] | None = None) -> Scenario
     given = read_toml(path)
     if "scenario" in given:
         raise InputError(f"{path} is an experiment. Run it with: befriend experiment {path}")
-    # A fit's folder is named after its network, and the file in it is always scenario.toml.
-    name = path.resolve().parent.name if path.stem == "scenario" else path.stem
+    is_fitted = path.stem == "scenario" and path.with_name("report.html").is_file()
+    name = path.resolve().parent.name if is_fitted else path.stem
     try:
-        scenario = Scenario(name or path.stem, Settings.of(code.resolved(given)), code)
+        scenario = Scenario(name, Settings.of(code.resolved(given)), code)
     except InputError as error:
         raise InputError(f"In {path.stem if is_bundled else path}: {error}") from error.__cause__
     return scenario.changed(changes) if changes else scenario

@@ -1,4 +1,4 @@
-"""Drive a simulation: equip it with policies, make room as it grows, and pick who runs it."""
+"""Drive a simulation: pick who runs it, and have it equipped as it grows and policies change."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ import numpy as np
 
 from abm.engine.block import CannotCompileError
 from abm.engine.compiler import Compiled, PartlyCompiled
+from abm.engine.equipment import install_policies, size_columns, size_ledger
 from abm.engine.forecast import Forecast, check_fits, forecast_rest
-from abm.engine.foresight import Foresight
-from abm.engine.guards import Guard, RecentRequests, Unguarded
-from abm.engine.inbox import Inbox
+from abm.engine.guards import RecentRequests
 from abm.engine.ledger import OUTCOMES
 from abm.engine.population import (
     describe_newcomers,
@@ -25,7 +24,6 @@ from abm.engine.population import (
 )
 from abm.engine.rule_code import read_code
 from abm.engine.simulation import CHECK_ROOM, DONE, NEEDS_ROOM, Simulation
-from abm.engine.state import seldom_used
 from abm.errors import InputError, RunError, suggest
 from abm.policy import MOST
 
@@ -229,76 +227,25 @@ class Runner:
 
     def _size_and_install(self, phase: Settings, growing: bool) -> None:
         simulation, network = self.simulation, self.simulation.network
-        planned = self._planned(phase)
-        simulation.planned_arrivals = planned.data
-        simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
-        is_about_to_admit = growing and self.steps_done() == network.now < simulation.last_step
-        ahead = self._forecast(phase, network.now + 1, None, network.population)
-        self._reserve(phase, ahead, simulation.next_arrivals() if is_about_to_admit else 0)
-        describe_newcomers(network, phase, self.seed)
-        self._install(phase)
-
-        log_rows, logged = len(simulation.ledger.log) // 4, simulation.ledger.requests
-        logged += phase.schedule.most_requests
-        log_rows = _room(log_rows, logged, logged + ahead.requests)
-        simulation.ledger.reserve(self.horizon, len(self.outcomes), log_rows)
-        self._requests_expected = simulation.ledger.requests + ahead.requests
-
-    def _reserve(self, phase: Settings, ahead: Forecast, arriving: int) -> None:
-        network, queue = self.simulation.network, self.simulation.queue
-        people = network.joined + arriving
-        rows = network.rows + self.simulation.inbox.size + phase.schedule.friends_wanted
-        if max(people, rows, queue.size) > MOST:
-            raise RunError(
-                f"The run passed the limit of {MOST:,} people, friendships or turns in a step. "
-                "Make it smaller."
-            )
-        most_people = people_with_values(phase, people)
-        people = min(_room(len(network.degree), people, network.joined + ahead.people), most_people)
-        rows = min(_room(len(network.formed_at), rows, rows + ahead.friendships), MOST)
-        network.reserve(self.horizon, people, rows, tuple(phase.traits))
-        queue.reserve(_room(len(queue.entries), queue.size, ahead.longest_line + 1))
-
-    def _install(self, phase: Settings) -> None:
-        simulation, network, queue = self.simulation, self.simulation.network, self.simulation.queue
-        queue.weigh_groups(network, [group.activity for group in phase.groups.values()])
-        queue.sampler = phase.schedule.askers(network)
-        simulation.target = phase.target.sampler(network)
-        simulation.schedule, simulation.accept = phase.schedule, phase.accept
-        simulation.foresight = Foresight(self.seed, "wealth" in read_code(type(phase.accept)).names)
-        simulation.redirects = phase.redirects()
-        simulation.departures, simulation.leavers = (
-            phase.departures,
-            seldom_used(len(network.degree)),
-        )
-
-        # With an inbox or a request cap, a turn starts only if its worst case fits.
-        spare = phase.schedule.most_requests + len(queue.entries) + network.rows // 4 + 1024
-        simulation.caps = self._guards(phase, spare)
-        if phase.answer.timing()[0] > 0 or isinstance(simulation.inbox, Inbox):
-            simulation.inbox = Inbox(phase.answer, len(network.degree), spare, simulation.inbox)
-
-    def _guards(self, phase: Settings, spare: int) -> Unguarded:
         for name in phase.caps:
             if f"{name}_asker" not in self.outcomes:
                 self.outcomes += [f"{name}_asker", f"{name}_recipient"]
         earlier = self.recent_requests
         self.recent_requests = {name: earlier.get(name) or RecentRequests() for name in phase.caps}
-        chain = Unguarded()
-        for name, cap in reversed(phase.caps.items()):
-            if cap.counts_sent:
-                self.recent_requests[name].reserve(len(self.simulation.network.degree), spare)
-            outcome = self.outcomes.index(f"{name}_asker")
-            chain = Guard(cap, outcome, self.recent_requests[name], chain)
-        return chain
+
+        simulation.planned_arrivals = self._planned(phase).data
+        simulation.ceiling = MOST if phase.arrivals.ceiling is None else phase.arrivals.ceiling
+        is_about_to_admit = growing and self.steps_done() == network.now < simulation.last_step
+        arriving = simulation.next_arrivals() if is_about_to_admit else 0
+        ahead = self._forecast(phase, network.now + 1, None, network.population)
+        size_columns(simulation, phase, ahead, self.horizon, arriving)
+        size_ledger(simulation.ledger, phase, ahead, self.horizon, len(self.outcomes))
+        describe_newcomers(network, phase, self.seed)
+        install_policies(simulation, phase, self.seed, self.outcomes, self.recent_requests)
+        self._requests_expected = simulation.ledger.requests + ahead.requests
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled": None, "_caller": None, "_equipped_for": None}
-
-
-def _room(current: int, needed: int, expected: int) -> int:
-    """Return a column's next size: what is expected, or double if that has proved too little."""
-    return max(current, expected, needed, 2 * current if needed > current else 0)
 
 
 def _refuse_unruly_code(settings: Settings) -> None:
