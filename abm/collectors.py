@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from abm.policies.initial import Given
 if TYPE_CHECKING:
     from abm.engine.runner import Runner
     from abm.settings import Settings
+
+_SHARES_FOR_EVER = cast(Any, pd.Series([0]))._mgr.blocks[0]
 
 
 def collect(runner: Runner, settings: Settings) -> History:
@@ -35,11 +37,11 @@ def collect(runner: Runner, settings: Settings) -> History:
 
 def _table(columns: dict[str, Any]) -> pd.DataFrame:
     """Wrap arrays without copying them, such that an edit to the table copies them first."""
-    original = pd.DataFrame(columns, copy=False)
-    table = original.copy(deep=False)
-    # Pandas copies on write for as long as another table shares the arrays.
-    object.__setattr__(table, "_shares_with", original)
-    return table
+    table: Any = pd.DataFrame(columns, copy=False)
+    # Pandas copies on write while another table shares a column, and has no public way to say so.
+    for block in table._mgr.blocks:
+        block.refs.add_reference(_SHARES_FOR_EVER)
+    return cast(pd.DataFrame, table)
 
 
 def _copy(column: Any) -> np.ndarray:

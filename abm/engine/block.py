@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba import types
 
-from abm.engine.callbacks import PythonMethod, live_class
+from abm.engine.callbacks import Cell, PythonMethod, sharing_class
 from abm.engine.lowering import (
     LAYOUTS,
     WORD,
@@ -58,54 +58,58 @@ _object_type = cache(ObjectType)
 class Block:
     """A tree of objects laid out in memory. With `own_only`, users' methods stay Python."""
 
-    def __init__(self, root: State, own_only: bool = False, replaces: "Block | None" = None):
-        self._own_only = own_only
+    def __init__(self, root: State, own_only: bool = False) -> None:
+        self._own_only, self._calls_python = own_only, False
         self._first_values: list[int] = []
         self._kept_alive: list[object] = []  # all that the cells point to
         self._numbers: list[tuple[State, str, int, type]] = []
         self.root_type: ObjectType = self._lay_out(root)
-        self._cells: np.ndarray = np.array(self._first_values, np.int64)
-        if replaces is not None:
-            if replaces.root_type != self.root_type:
-                raise RunError("A policy changed its class in mid-step. Use model.intervene.")
-            replaces._cells[:] = self._cells
-            self._cells = replaces._cells
-        self.address = self._cells.ctypes.data
+        self._memory: np.ndarray = np.array(self._first_values, np.int64)
+
+    @property
+    def address(self) -> int:
+        return self._memory.ctypes.data
+
+    def take_place_of(self, old: "Block") -> None:
+        """Move into another block's memory, where compiled code that is running expects it."""
+        if old.root_type != self.root_type:
+            raise RunError(
+                "The network or a policy gained an attribute in mid-step. "
+                "Keep values of your own on the model, a Person or a trait."
+            )
+        old._memory[:] = self._memory
+        self._memory = old._memory
+
+    def enter(self) -> None:
+        """Put the objects' numbers in their cells, for compiled code to use until `leave`."""
+        for owner, cells in self._cells.items():
+            attributes = vars(owner)
+            for name, (view, place, _) in cells.items():
+                view[place] = attributes[name]
+        for owner, _, sharing in self._classes:
+            owner.__class__ = sharing
+
+    def leave(self) -> None:
+        for owner, plain, _ in self._classes:
+            owner.__class__ = plain
+        for owner, cells in self._cells.items():
+            attributes = vars(owner)
+            for name, (view, place, kind) in cells.items():
+                attributes[name] = kind(view[place])
 
     @cached_property
-    def _places(self) -> dict[State, dict[str, tuple[Any, int, type]]]:
-        whole, real = self._cells.data, self._cells.view(np.float64).data
-        places: dict[State, dict[str, tuple[Any, int, type]]] = {}
-        for owner, name, cell, kind in self._numbers:
-            places.setdefault(owner, {})[name] = (real if kind is float else whole, cell, kind)
-        return places
+    def _cells(self) -> dict[State, dict[str, Cell]]:
+        whole, real = self._memory.data, self._memory.view(np.float64).data
+        cells: dict[State, dict[str, Cell]] = {}
+        for owner, name, place, kind in self._numbers:
+            cells.setdefault(owner, {})[name] = Cell(real if kind is float else whole, place, kind)
+        return cells
 
     @cached_property
-    def _live_classes(self) -> dict[State, type]:
-        return {owner: live_class(type(owner), places) for owner, places in self._places.items()}
-
-    def copy_in(self) -> None:
-        for owner, places in self._places.items():
-            attributes = vars(owner)
-            for name, (view, cell, _) in places.items():
-                view[cell] = attributes[name]
-
-    def copy_out(self) -> None:
-        for owner, places in self._places.items():
-            attributes = vars(owner)
-            for name, (view, cell, kind) in places.items():
-                attributes[name] = kind(view[cell])
-
-    def go_live(self) -> None:
-        """Make the objects read and write the cells themselves, until `stop_living`."""
-        self.copy_in()
-        for owner, live in self._live_classes.items():
-            owner.__class__ = live
-
-    def stop_living(self) -> None:
-        for owner, live in self._live_classes.items():
-            owner.__class__ = live.__bases__[0]
-        self.copy_out()
+    def _classes(self) -> list[tuple[State, type, type]]:
+        """If compiled code calls Python: each object, its class, and one that shares its cells."""
+        owners = self._cells.items() if self._calls_python else ()
+        return [(owner, type(owner), sharing_class(type(owner), cells)) for owner, cells in owners]
 
     def _lay_out(self, owner: State | Policy) -> ObjectType:
         cls: type = type(owner)
@@ -114,7 +118,8 @@ class Block:
         code = read_code(cls, own_only=self._own_only)
         start = self._point_to(owner)
         fields = {}
-        for name, value in _attributes(owner, code).items():
+        for name, given in _attributes(owner, code).items():
+            value = given.item() if isinstance(given, np.generic) else given
             cell = len(self._first_values)
             if (kind := self._place(value)) is not None:
                 fields[name] = (cell - start, kind)
@@ -123,6 +128,7 @@ class Block:
         in_python = {}
         for name in code.left_to_python:
             in_python[name] = PythonMethod(code.methods[name], len(self._first_values) - start)
+            self._calls_python = True
             self._point_to(in_python[name].bound(getattr(owner, name)))
         # Numbers that a class fixes are compiled in, which removes the branches not taken.
         switches = {
@@ -149,8 +155,6 @@ class Block:
 
     def _place(self, value: Any) -> Any:
         """Give a value its cells and return its type, or None if compiled code cannot hold it."""
-        if isinstance(value, np.generic):
-            value = value.item()
         if isinstance(value, int) and abs(value) < 2**63:
             self._first_values.append(value)
             return types.boolean if isinstance(value, bool) else types.int64

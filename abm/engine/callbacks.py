@@ -1,23 +1,22 @@
 """Let compiled code call Python, and let that Python see the state as it is at that moment."""
 
 import inspect
-import operator
 from collections.abc import Callable
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from numba import types
 from numba.core import cgutils
 from numba.extending import box
 
 from abm.engine.lowering import BYTE, ObjectType, load_attribute
-from abm.engine.state import yes_or_no
+from abm.engine.state import whole, yes_or_no
 
 #: By a method's declared result: its type in compiled code, and what makes sure of that.
 _RESULTS: dict[Any, tuple[Any, Callable[[Any], Any] | None]] = {
     bool: (types.boolean, yes_or_no),
-    int: (types.int64, operator.index),
+    int: (types.int64, whole),
     float: (types.float64, float),
-    tuple[int, int]: (types.UniTuple(types.int64, 2), lambda two: (*map(operator.index, two),)),
+    tuple[int, int]: (types.UniTuple(types.int64, 2), lambda two: (*map(whole, two),)),
     type(None): (types.none, None),
 }
 
@@ -62,19 +61,29 @@ def _box_object(kind: ObjectType, base: Any, boxing: Any) -> Any:
 box(ObjectType)(_box_object)
 
 
-def live_class(cls: type, cells: dict[str, tuple[Any, int, type]]) -> type:
+class Cell(NamedTuple):
+    """Where compiled code keeps one of an object's numbers."""
+
+    view: Any
+    place: int
+    kind: type
+
+    def as_property(self) -> property:
+        view, place, kind = self
+
+        def write(_: object, value: Any) -> None:
+            view[place] = value
+
+        if kind is bool:
+            return property(lambda _: view[place] != 0, write)
+        return property(lambda _: view[place], write)
+
+
+def sharing_class(plain: type, cells: dict[str, Cell]) -> type:
     """Return a subclass whose numbers are the very cells that compiled code is using."""
 
-    def live(view: Any, cell: int, kind: type) -> property:
-        def write(_: object, value: Any) -> None:
-            view[cell] = value
+    def copy_as_plain(owner: Any) -> tuple[Any, ...]:
+        return object.__new__, (plain,), owner.__getstate__()
 
-        return property(
-            (lambda _: view[cell] != 0) if kind is bool else lambda _: view[cell], write
-        )
-
-    def as_plain_class(owner: Any) -> tuple[Any, ...]:
-        return object.__new__, (cls,), owner.__getstate__()
-
-    numbers = {name: live(*place) for name, place in cells.items()}
-    return type(cls.__name__, (cls,), numbers | {"__reduce__": as_plain_class})
+    numbers = {name: cell.as_property() for name, cell in cells.items()}
+    return type(plain.__name__, (plain,), numbers | {"__reduce__": copy_as_plain})

@@ -61,11 +61,11 @@ class Compiled:
         self._advance = partial(_entry_point(block.root_type, _advance), block.address)
 
     def advance(self) -> int:
-        self._block.copy_in()
+        self._block.enter()
         try:
             return self._advance()  # type: ignore[no-any-return]
         finally:
-            self._block.copy_out()
+            self._block.leave()
 
 
 class PartlyCompiled:
@@ -77,19 +77,21 @@ class PartlyCompiled:
         self.perform = partial(_entry_point(first.root_type, _perform), first.address)
 
     def advance(self) -> int:
-        self._blocks[-1].go_live()
+        self._blocks[-1].enter()
         try:
             return self.perform(ADVANCE, 0, 0)  # type: ignore[no-any-return]
         finally:
-            self._blocks[-1].stop_living()
+            self._blocks[-1].leave()
             del self._blocks[:-1]
 
     @contextmanager
     def replacing_columns(self) -> Iterator[None]:
         """Let columns be replaced while compiled code waits for Python. It may hold the old."""
-        self._blocks[-1].stop_living()
+        self._blocks[-1].leave()
         try:
             yield
         finally:
-            self._blocks.append(Block(self._root, own_only=True, replaces=self._blocks[-1]))
-            self._blocks[-1].go_live()
+            new = Block(self._root, own_only=True)
+            new.take_place_of(self._blocks[-1])
+            self._blocks.append(new)
+            new.enter()

@@ -53,7 +53,8 @@ class PairSet(State):
                 self.slots[hole] = self.slots[slot]
                 hole = slot
             slot = self._after(slot)
-        self.slots[hole] = self.last_key = 0
+        self.slots[hole] = 0
+        self.last_key = 0  # its slot may have shifted
 
 
 class Chains(State):

@@ -273,6 +273,10 @@ def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _widen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.cast(builder, args[0], signature.args[0], types.int64)
+
+
 def _word_is(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.icmp_signed("==", args[0], INT64(word_code(signature.args[1].literal_value)))
 
@@ -305,6 +309,7 @@ _define(
 _define(len, (ColumnType,), lambda _: types.int64, _length)
 _define(state.prefetch, (ColumnType, types.Integer), lambda _: types.none, _prefetch)
 _define(state.yes_or_no, (types.Boolean,), lambda _: types.boolean, lambda *call: call[-1][0])
+_define(state.whole, (types.Integer,), lambda _: types.int64, _widen)
 _define(operator.eq, (WordType, types.StringLiteral), lambda _: types.boolean, _word_is)
 _define(operator.ne, (WordType, types.StringLiteral), lambda _: types.boolean, _word_is_not)
 lower_builtin("getiter", ColumnType)(_iterate)

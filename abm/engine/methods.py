@@ -7,6 +7,8 @@ again for every caller. Here a method is only translated, and the whole loop is 
 import inspect
 import math
 import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from types import FunctionType
 from typing import Any
@@ -33,6 +35,18 @@ class _Part(JITCodeLibrary):
         self._finalized = True
 
 
+@contextmanager
+def _without_stores_on_entry(builder: Any) -> Iterator[None]:
+    """Numba clears a call's slots on entering the caller, even if the call is never reached."""
+    entry = builder.function.entry_basic_block
+    is_elsewhere, earlier = builder.block is not entry, {*map(id, entry.instructions)}
+    yield
+    if is_elsewhere:
+        entry.instructions[:] = [
+            step for step in entry.instructions if id(step) in earlier or step.opname != "store"
+        ]
+
+
 class OwnMethod:
     """One of befriend's methods, compiled once for each set of argument types."""
 
@@ -56,15 +70,8 @@ class OwnMethod:
     def call(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = self._results[signature.args]
         context.add_linking_libs([result.library])
-        # Numba clears a call's slots on entering the caller, even if the call is never reached.
-        entry, is_conditional = builder.function.entry_basic_block, builder.block.name != "entry"
-        earlier = {*map(id, entry.instructions)}
-        returned = context.call_internal(builder, result.fndesc, signature, args)
-        if is_conditional:
-            entry.instructions[:] = [
-                step for step in entry.instructions if id(step) in earlier or step.opname != "store"
-            ]
-        return returned
+        with _without_stores_on_entry(builder):
+            return context.call_internal(builder, result.fndesc, signature, args)
 
     def _compile(self, args: tuple[Any, ...]) -> Any:
         flags: Any = compiler.Flags()

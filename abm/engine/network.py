@@ -12,6 +12,7 @@ from abm.engine.state import (
     out_of_line,
     prefetch,
     seldom_used,
+    whole,
     widened,
 )
 
@@ -124,7 +125,7 @@ class Network(State):
                 if row == self.rows:
                     return False
             self._index_pairs(_CHAINS)
-        older, newer = min(person, other), max(person, other)
+        older, newer = whole(min(person, other)), whole(max(person, other))
         if self.pair_index == _CHAINS:
             # While every request involves a newcomer, their short chains beat any table.
             if self.join_time[newer] == self.now and self.chains.are_short():

@@ -13,6 +13,7 @@ from abm.engine.state import (
     ints,
     seldom_used,
     sort_by,
+    whole,
     widened,
 )
 
@@ -37,6 +38,7 @@ class Queue(State):
 
     def add(self, network: Network, person: int) -> None:
         """Give a person a turn, or with groups, as many on average as their activity says."""
+        person = whole(person)
         if len(self.activity_by_group) == 0:
             self._append(person)
             return
@@ -57,8 +59,8 @@ class Queue(State):
         has_groups = len(self.activity_sums) > 0
         before = self.activity_sums[first] if has_groups else float(first)
         activity = (self.activity_sums[stop] if has_groups else float(stop)) - before
-        if not mean * activity < 2**31:
-            raise ValueError("a step may have at most two billion turns: lower the rate")
+        if not 0 <= mean * activity < 2**31:
+            raise ValueError("a cohort's turns in a step must be from 0 to two billion")
         self.luck.turn_to(ACTIVITY, network.now, cohort, 0)
         waited, ticket = self.luck.wait(), 0
         while waited < mean * activity:

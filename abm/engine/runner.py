@@ -15,6 +15,7 @@ from abm.engine.compiler import Compiled, PartlyCompiled
 from abm.engine.equipment import install_policies, size_columns, size_ledger
 from abm.engine.forecast import Forecast, check_fits, forecast_rest
 from abm.engine.guards import RecentRequests
+from abm.engine.interrupts import ctrl_c_deferred
 from abm.engine.ledger import OUTCOMES
 from abm.engine.population import (
     describe_newcomers,
@@ -172,7 +173,8 @@ class Runner:
         started = perf_counter()
         self._caller = self._compiled if isinstance(self._compiled, PartlyCompiled) else None
         try:
-            status = (self._compiled or simulation).advance()
+            with ctrl_c_deferred(lambda: setattr(simulation, "effort_allowed", 0)):
+                status = (self._compiled or simulation).advance()
         except Exception as error:
             if self.driver == "agents" or isinstance(error, InputError):
                 raise
@@ -223,7 +225,8 @@ class Runner:
         self._equipped_for = None
         with self._caller.replacing_columns() if self._caller else nullcontext():
             self._size_and_install(phase, growing)
-        self._compiled, self._equipped_for = self._caller, phase
+        self._compiled = self._caller  # compiled code is dropped, unless it is running
+        self._equipped_for = phase
 
     def _size_and_install(self, phase: Settings, growing: bool) -> None:
         simulation, network = self.simulation, self.simulation.network

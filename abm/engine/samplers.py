@@ -10,7 +10,7 @@ from typing import Any
 
 from abm.engine.luck import Luck
 from abm.engine.network import Network
-from abm.engine.state import NOBODY, State, out_of_line
+from abm.engine.state import NOBODY, State, out_of_line, whole
 from abm.engine.weights import Tally
 
 #: Draws to reject before turning to a slower way that cannot miss.
@@ -238,7 +238,7 @@ class ByRule(Sampler):
         self.samples = 256
 
     def draw(self, network: Network, asker: int, luck: Luck) -> int:
-        person: int = self.rule.choose(network, asker, luck)
+        person = whole(self.rule.choose(network, asker, luck))
         if not NOBODY <= person < network.joined:
             raise IndexError("`choose` must return someone who has joined, or NOBODY")
         return person if network.is_present(person) else NOBODY

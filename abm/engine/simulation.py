@@ -226,7 +226,9 @@ class Simulation(State):
             return self.usual_request(asker, recipient)
         if part == CONSIDER:
             return self.usual_consider(asker, recipient)
-        return self.has_room(1, 1) if part == CHECK_ROOM else self.advance()
+        if part == CHECK_ROOM:
+            return self.has_room(1, 1)
+        return self.advance()
 
     def hand_over(self, asker: int) -> None:
         self.take_turn(asker)

@@ -5,6 +5,7 @@ Engine code is ordinary Python that Numba can also compile. It keeps to numbers,
 """
 
 import mmap
+import operator
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
@@ -113,6 +114,17 @@ def yes_or_no(answer: object) -> bool:
         f"A rule returned {answer!r} where True or False is needed. "
         "For a chance, return luck.random() < chance."
     )
+
+
+def whole(number: Any) -> int:
+    """Take a number from a rule as a Python integer. NumPy's would overflow in a pair's key."""
+    try:
+        return operator.index(number)
+    except TypeError:
+        raise InputError(
+            f"A rule gave {number!r} where a whole number is needed. "
+            "A person is a number, and for nobody there is target.NOBODY."
+        ) from None
 
 
 def first_above(rising: Ints | Floats, value: float, first: int, last: int) -> int:

@@ -22,7 +22,13 @@ class Decay(Policy):
 
     def table(self, ages: int) -> np.ndarray:
         """Return the weights at ages 0 to ``ages - 1``. Those too small for a float are 0."""
-        return np.fromiter(map(self.at, range(ages)), float, ages)
+        weights = np.fromiter(map(self.at, range(ages)), float, ages)
+        for age in np.flatnonzero(~((weights >= 0) & (weights <= 1e200))):
+            raise InputError(
+                f"{type(self).__name__}.at({age}) = {weights[age]}, but a weight must be from 0 "
+                "to 1e200. Mend it."
+            )
+        return weights
 
     @classmethod
     def _from_shorthand(cls, given: Any) -> Any:

@@ -8,7 +8,7 @@ from support import assert_same, crowd, model
 
 import abm
 from abm.engine.block import Block
-from abm.policies import Accept, Weighted, answer, caps, schedule, target, wealth
+from abm.policies import Accept, Weighted, answer, caps, decay, schedule, target, wealth
 
 LIMITS = np.array([0.0, 1.0])
 
@@ -208,3 +208,39 @@ def test_a_rule_that_is_no_plain_method_is_never_passed_over():
     assert len(history.friendships) == 0
     with pytest.raises(abm.InputError, match="plain method"):
         model(arrivals=crowd(9), target=Hidden(), steps=1)
+
+
+def test_numpy_integers_serve_as_people_and_none_does_not():
+    class InOrder(schedule.Schedule):
+        def line_up(self, network, queue, luck):
+            for person in np.asarray(network.everyone()):
+                queue.add(network, person)
+
+    class Next(target.Chosen):
+        def choose(self, network, asker, luck):
+            return np.int32(asker + 1) if asker < 8 else None
+
+    running = model(arrivals=crowd(9), schedule=InOrder(), target=Next(), steps=1)
+    with pytest.raises(abm.InputError, match="gave None where a whole number"):
+        running.run()
+    assert running.history().friendships["requester"].tolist() == list(range(8))
+
+
+def test_a_function_as_a_fade_is_called_from_compiled_code_and_sees_the_model():
+    def run(engine):
+        watched = []
+        fading = schedule.Fading(fade=lambda age: 0.1 if watched and watched[0].people > 50 else 1)
+        watched.append(model(arrivals="constant", schedule=fading, steps=9, engine=engine))
+        return watched[0].run()
+
+    assert_same(run("compiled"), run("python"))
+
+
+@pytest.mark.parametrize("weight", [-1.0, float("nan")])
+def test_a_decay_of_ones_own_must_give_weights(weight):
+    class Odd(decay.Decay):
+        def at(self, age):
+            return weight if age == 2 else 1.0
+
+    with pytest.raises(abm.InputError, match=r"Odd\.at\(2\)"):
+        model(arrivals=crowd(9), schedule=schedule.Fading(fade=Odd()), steps=4)

@@ -129,3 +129,15 @@ def test_a_moment_exports_with_the_gaps_that_leavers_left(tmp_path, history):
     )
     assert list(graph) == list(expected) != list(range(len(graph)))
     assert nx.utils.edges_equal(graph.edges(), expected.edges())
+
+
+def test_editing_a_table_made_from_a_history_changes_nothing_else():
+    running = abm.barabasi_albert(30, 2, rng=1, engine="agents")
+    running.run()
+    for name, column in [("people", "wealth"), ("friendships", "requester"), ("steps", "accepted")]:
+        table = getattr(running.history(), name).reset_index()  # outlives the History's own
+        others = table.drop(columns=column).copy()
+        table.loc[0, column] = 55
+        assert (table[column] == 55).sum() == 1
+        pd.testing.assert_frame_equal(table.drop(columns=column), others)
+    assert_same(running.history(), abm.barabasi_albert(30, 2, rng=1, engine="agents").run())

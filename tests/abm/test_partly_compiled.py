@@ -4,7 +4,9 @@ The oracle is the same run with nothing compiled.
 """
 
 import pickle
+import signal
 
+import numpy as np
 import pytest
 from support import assert_same, flow, model
 
@@ -17,6 +19,10 @@ from abm.policies import Accept, answer, caps, target
 @pytest.fixture(autouse=True)
 def every_run_is_long(monkeypatch):
     monkeypatch.setattr(runner, "WORTH_COMPILING", 0)
+    # A job in the background starts with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 class Noting(Accept):
@@ -155,3 +161,28 @@ def test_a_copy_made_in_mid_turn_has_the_state_of_that_moment():
     assert (network.now, network.rows) == (5, running.network.rows)
     assert twin.requests == requests
     assert_same(twin.history(), running.history())
+
+
+@pytest.mark.parametrize("engine", ["python", "agents"])
+def test_ctrl_c_waits_for_the_end_of_the_turn_and_the_run_goes_on_unchanged(engine):
+    class Interrupted(abm.Person):
+        def __init__(self, model):
+            super().__init__(model)
+            if self.unique_id == 50:
+                signal.raise_signal(signal.SIGINT)
+
+    running = busy(engine, person=Interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        running.run()
+    assert running.now == 5
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert_same(running.run(), busy("python").run())
+
+
+def test_a_run_can_become_long_after_python_left_numpy_numbers_in_it(monkeypatch):
+    monkeypatch.setattr(runner, "WORTH_COMPILING", 10**9)
+    running = busy()
+    running.run(5)
+    running.network.rows = np.int64(running.network.rows)
+    monkeypatch.setattr(runner, "WORTH_COMPILING", 0)
+    assert_same(running.run(), busy("python").run())
