@@ -1,5 +1,6 @@
 """Requests that wait for their answer."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,8 @@ class Inbox(NoInbox):
         self.entries = widened(earlier.entries, WIDTH * room, WIDTH * self.size)
         room = len(self.entries) // WIDTH
         self.order, self.keys = ints(room, np.int64), floats(room)
-        self.read_now = ints(people)
+        self.read_now, self.shortlisted = ints(people), ints(people)
+        self.cutoff, self.worst_in_batch = floats(people), floats(people)
         self.pairs, self.hashed = PairSet(room), 0
 
     def puts_off(self) -> bool:
@@ -95,21 +97,41 @@ class Inbox(NoInbox):
                 self.close(network, ledger, place, CANCELLED)
             elif self.delay <= waited <= self.expiry:
                 luck.turn_to(READING, network.now, asker, recipient)
-                self.order[due] = place
-                self.keys[due] = -self.rule.priority(network, asker, recipient, waited, luck)
-                is_sorted &= due == 0 or self.keys[due - 1] <= self.keys[due]
-                self.read_now[recipient] = 0
-                due += 1
+                key = -float(self.rule.priority(network, asker, recipient, waited, luck))
+                if self._shortlist(recipient, key):
+                    self.order[due], self.keys[due] = place, key
+                    is_sorted &= due == 0 or self.keys[due - 1] <= key
+                    due += 1
         if not is_sorted:
             sort_by(self.order[:due], self.keys[:due])
         chosen = 0
         for place in self.order[:due]:
             recipient = self.entry(place)[RECIPIENT]
-            self.read_now[recipient] += 1
             self.order[chosen] = place
-            chosen += self.read_now[recipient] <= self.attention
+            chosen += self.read_now[recipient] < self.attention
+            self.read_now[recipient] += 1
+            if self.read_now[recipient] == self.shortlisted[recipient]:
+                self.read_now[recipient] = self.shortlisted[recipient] = 0
         network.effort += self.size
         return self.order[:chosen]
+
+    def _shortlist(self, recipient: int, key: float) -> bool:
+        """Say whether a request may be among those read, so that no hub's backlog is sorted.
+
+        They are shortlisted in batches of `attention`. One that beats none of the last full batch
+        is out.
+        """
+        if math.isnan(key):
+            raise ValueError("a request's priority must be a number")
+        count = self.shortlisted[recipient]
+        if count >= self.attention and key >= self.cutoff[recipient]:
+            return False
+        if count % self.attention == 0 or key > self.worst_in_batch[recipient]:
+            self.worst_in_batch[recipient] = key
+        if (count + 1) % self.attention == 0:
+            self.cutoff[recipient] = self.worst_in_batch[recipient]
+        self.shortlisted[recipient] = count + 1
+        return True
 
     @out_of_line
     def close(self, network: Network, ledger: Ledger, place: int, outcome: int) -> None:

@@ -32,6 +32,7 @@ class Inbox(Answer):
 
     A request is screened again when it is read. So two that cross make one friendship, and the
     second ends as ``already_friends``. It is ``cancelled`` if either person leaves first.
+    Each step ranks every waiting request, so a backlog with no `expiry` slows a long run.
     """
 
     delay: Count = Field(1, ge=1, description="Steps before a request can be read.")

@@ -55,6 +55,17 @@ def test_limited_attention_reads_in_the_chosen_order(order, first):
     assert running.run(2).friendships["time"].tolist() == [5, 6, 7]
 
 
+def test_a_long_backlog_is_read_as_if_all_of_it_were_sorted():
+    values = np.random.default_rng(1).integers(1, 20, 61).tolist()
+    inbox = answer.Inbox(order="richest", attention=4)
+    running, (hub, *askers) = idle(61, wealth={"kind": "given", "values": values}, answer=inbox)
+    for asker in askers:
+        asker.request(hub)
+    friendships = running.run(15).friendships
+    assert friendships["requester"].tolist() == sorted(range(1, 61), key=lambda row: -values[row])
+    assert (friendships["time"].value_counts() == 4).all()
+
+
 def test_a_random_order_favours_nobody():
     firsts = []
     for seed in range(150):
