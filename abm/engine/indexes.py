@@ -11,7 +11,8 @@ class PairSet(State):
     """Ordered pairs of people, in a hash table with linear probing."""
 
     def __init__(self, most: int = 0) -> None:
-        self.slots = ints(2 * most + 2, np.int64)
+        # An emptier table has shorter probes, which is worth up to 32 MB.
+        self.slots = ints(2 * most + min(most, 2**22) + 2, np.int64)
         self.last_key = self.last_slot = 0  # a pair is mostly added just after it was looked up
 
     def _key(self, first: int, second: int) -> int:

@@ -18,6 +18,7 @@ from abm.engine.state import (
 BRANCHES = 8  # a node's children fill one cache line
 _PLACE_BITS = 15
 _PLACES = 1 << _PLACE_BITS
+_CELLS_AT_ONCE = 4
 
 
 class RunningSums(State):
@@ -31,7 +32,7 @@ class RunningSums(State):
         self.sums = floats(most)
         self.size = 0
         self.total = 0.0
-        self.guide = ints(4 * most + 4, np.int64)
+        self.guide = ints(4 * most + 4 + _CELLS_AT_ONCE, np.int64)
         self.cells = self.places = 0
         self.places_per_unit = 0.0
         self.guided = 0
@@ -51,7 +52,8 @@ class RunningSums(State):
             self.cells = self.guided = 0
         for index in range(self.guided, self.size):
             last_cell, place = divmod(int(self.sums[index] * self.places_per_unit), _PLACES)
-            for cell in range(self.cells, last_cell + 1):
+            # A few cells too many, which later weights overwrite, keep the loop's length steady.
+            for cell in range(self.cells, max(last_cell + 1, self.cells + _CELLS_AT_ONCE)):
                 self.guide[cell] = index << 32 | _PLACES << 16 | _PLACES
             self.cells = last_cell + 1
             ends_before = index - (self.guide[last_cell] >> 32)
