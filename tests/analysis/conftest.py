@@ -1,8 +1,5 @@
 """Histories built by hand, so that the measures are tested apart from the simulator."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,15 +51,6 @@ def churn():
     groups = pd.Categorical(rng.choice(["staff", "students"], people))
     wealth = rng.pareto(2, people) + 1
     return _build(joins, rows, steps=steps, leave_times=leaves, wealth=wealth, group=groups)
-
-
-@pytest.fixture(scope="session")
-def data():
-    """The folder of public networks."""
-    folder = Path(os.environ.get("BEFRIEND_DATA", ""))
-    if not (folder / "words.txt").is_file():
-        pytest.skip("BEFRIEND_DATA does not name the folder of public networks")
-    return folder
 
 
 @pytest.fixture(scope="session")

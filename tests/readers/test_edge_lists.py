@@ -9,7 +9,6 @@ import random
 import tarfile
 import zipfile
 from datetime import UTC, datetime
-from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -299,7 +298,6 @@ def test_damaged_files_give_a_network_or_a_message(read):
     assert 0 < refused < rounds
 
 
-@pytest.mark.skipif("BEFRIEND_DATA" not in os.environ, reason="needs the public data")
 @pytest.mark.parametrize(
     ("name", "answers"),
     [
@@ -311,8 +309,8 @@ def test_damaged_files_give_a_network_or_a_message(read):
         ("email-Enron.txt.gz", [36_692, 183_831, 727_044, 0.4970, 1065, 0]),
     ],
 )
-def test_public_files(name, answers):
-    history = analysis.read(Path(os.environ["BEFRIEND_DATA"], name))
+def test_public_files(data, name, answers):
+    history = analysis.read(data / name)
     found = analysis.summary(history)[
         ["people", "friendships", "triangles", "clustering", "components"]
     ]

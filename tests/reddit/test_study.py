@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import random
 from pathlib import Path
 
@@ -211,9 +210,8 @@ def test_prediction_finds_a_planted_signal_and_no_other():
     assert found.notes == ["Classifying leaves out 3 communities in classes of under 10: linear."]
 
 
-@pytest.mark.skipif("BEFRIEND_DATA" not in os.environ, reason="needs the public data")
-def test_the_public_dump(tmp_path):
-    dump = Path(os.environ["BEFRIEND_DATA"], "reddit-comments.zst")
+def test_the_public_dump(data, tmp_path):
+    dump = data / "reddit-comments.zst"
     least = replies.Thresholds(days=30)
     [row] = study.survey_dumps([dump], tmp_path, analysis.Page(""), least, (), float).rows
     answers = {
