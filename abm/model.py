@@ -129,7 +129,10 @@ class FriendshipModel(mesa.Model):  # type: ignore[misc]
                 for done in range(int(runner.steps_done()), last):
                     self.step()
                     if self.now == done:
-                        raise InputError(f"{type(self).__name__}.step must call super().step().")
+                        raise InputError(
+                            f"{type(self).__name__}.step made no step. It must call "
+                            "super().step(), and cannot be called within a step."
+                        )
                     if not self.running and steps is None:
                         break
             elif runner.steps_done() < last:
