@@ -12,10 +12,7 @@ import numba
 from numba import types
 
 from abm.engine.block import Block, CannotCompileError
-from abm.engine.lowering import (
-    ObjectType,
-    object_at,
-)
+from abm.engine.lowering import ObjectType, object_at
 from abm.engine.simulation import ADVANCE
 from abm.engine.state import State
 

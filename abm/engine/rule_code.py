@@ -35,7 +35,7 @@ def is_users(item: Any) -> bool:
 @cache
 def _own_source_digest() -> bytes:
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].glob("*/*.py")):  # the engine and the policies
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.digest()
 
