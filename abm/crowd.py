@@ -78,7 +78,7 @@ class Crowd:
 
     def note_override(self, part: str) -> None:
         if isinstance(self.runner.simulation, AgentsDrive):
-            setattr(self.runner.simulation, f"people_{part}", True)
+            self.runner.simulation.note_override(part)
 
     def row_of(self, person: Person | None) -> int:
         if person is None:
@@ -100,6 +100,7 @@ class AgentsDrive(Simulation):
         vars(self).update(vars(simulation))
         self.crowd = crowd
         self.people_choose = self.people_request = self.people_consider = False
+        self._note_class_overrides()
 
     def choose(self, asker: int) -> int:
         if not self.network.is_present(asker):  # they left in mid-turn
@@ -128,9 +129,15 @@ class AgentsDrive(Simulation):
     @in_python
     def welcome(self) -> None:
         self.crowd.up_to_date()
+        self._note_class_overrides()  # the class may have been patched since
+
+    def _note_class_overrides(self) -> None:
         for part, usual in _USUAL.items():
             if getattr(self.crowd.person_class, part) is not usual:
-                self.crowd.note_override(part)
+                self.note_override(part)
+
+    def note_override(self, part: str) -> None:
+        setattr(self, f"people_{part}", True)
 
     @in_python
     def hand_over(self, asker: int) -> None:

@@ -176,6 +176,7 @@ class Runner:
             with ctrl_c_deferred(lambda: setattr(simulation, "effort_allowed", 0)):
                 status = (self._compiled or simulation).advance()
         except Exception as error:
+            self._equipped_for = None  # an index may be half updated
             if self.driver == "agents" or isinstance(error, InputError):
                 raise
             raise RunError(
@@ -200,6 +201,7 @@ class Runner:
                 ) from error
             self._let_agents_drive(f"a rule cannot be compiled ({error})")
             self._check_rest_of_run(self.settings, self.phases)  # agents need more memory
+            self.simulation.welcome()  # a step may be under way
             warnings.warn(
                 f"Agents drive, many times more slowly, since {self.reason}. "
                 'If that is meant, say so with engine="agents".',

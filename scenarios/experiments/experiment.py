@@ -197,7 +197,7 @@ class Experiment:
     def _is_light(self, engine: Engine) -> bool:
         """Say whether every run is too brief to hold this process up, and cannot crash it."""
         return (
-            engine != "agents"
+            engine in ("auto", "compiled")
             and not self._users_code()
             and all(forecast(arm.settings).requests <= _LIGHT_REQUESTS for arm in self.arms)
         )

@@ -227,3 +227,16 @@ def test_a_run_too_large_is_refused_before_it_starts(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 1e9}))
     with pytest.raises(abm.InputError, match=r"GB of memory, and 1.0 GB is free"):
         abm.bidirectional_pa(10**7, 2.5, 1, 100, 10**8)
+
+
+def test_overrides_hold_in_a_loaded_model_before_it_steps(tmp_path):
+    class Aloof(abm.Person):
+        def consider(self, asker):
+            return False
+
+    running = model(arrivals=crowd(20), person=Aloof, steps=2)
+    running.step()
+    running.save(tmp_path)
+    loaded = abm.FriendshipModel.load(tmp_path, classes=[Aloof])
+    loaded.agents.do("step")
+    assert (loaded.requests, loaded.friendships) == (40, 0)

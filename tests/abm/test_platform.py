@@ -66,6 +66,19 @@ def test_a_long_backlog_is_read_as_if_all_of_it_were_sorted():
     assert (friendships["time"].value_counts() == 4).all()
 
 
+def test_an_inbox_is_still_read_after_a_rule_failed_in_ranking_it():
+    class Shaky(answer.Inbox):
+        def priority(self, network, asker, recipient, waited, luck):
+            return 1 / (asker != 3 or waited != 1)
+
+    running, (hub, *askers) = idle(5, answer=Shaky(attention=1))
+    for asker in askers:
+        asker.request(hub)
+    with pytest.raises(ZeroDivisionError):
+        running.step()
+    assert running.run(6).friendships["requester"].tolist() == [1, 2, 3, 4]
+
+
 def test_a_random_order_favours_nobody():
     firsts = []
     for seed in range(150):
